@@ -11,8 +11,8 @@ run: ## fetch all 25 wikis from Wikipedia and validate: make run CONTACT=you@exa
 	cargo run --locked --release -- fetch --all $(if $(CONTACT),--contact "$$CONTACT")
 	cargo run --locked --release -- validate
 
-demo: debug ## the same job offline, against a stand-in, into .cache/demo
-	python3 -m tests.standin.demo target/debug/dyk-archive .cache/demo
+demo: debug ## the same job offline, against a fake server, into .cache/demo
+	python3 -m tests.fakewiki.demo target/debug/dyk-archive .cache/demo
 
 binary: ## build the static release binary, dist/dyk-archive
 	build/static-binary

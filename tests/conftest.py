@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.standin import StandIn
+from tests.fakewiki import FakeWikis
 
 
 @pytest.fixture
-def standin():
-    with StandIn() as server:
+def fake():
+    with FakeWikis() as server:
         yield server

@@ -1,6 +1,6 @@
 """Runs the binary as a user would, and reads its table back with PyIceberg.
 
-    program = Program(tmp_path, endpoint=standin.url)
+    program = Program(tmp_path, endpoint=fake.url)
     report = program.json("fetch", "--wiki", "enwiki")  # fails the test unless it exits 0
     assert "shrink" in program.run("fetch", "--all", exits=1).stderr
     assert len(program.rows("enwiki")) == report["wikis"][0]["found"]

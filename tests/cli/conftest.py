@@ -1,4 +1,4 @@
-"""The command-line tests run the binary against the stand-in. They need no root, Docker or network."""
+"""The command-line tests run the binary against the fake server. They need no root, Docker or network."""
 
 import socket
 
@@ -13,22 +13,22 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture
-def program(tmp_path, standin):
-    return Program(tmp_path, endpoint=standin.url)
+def program(tmp_path, fake):
+    return Program(tmp_path, endpoint=fake.url)
 
 
 @pytest.fixture
-def enwiki(standin):
+def enwiki(fake):
     """Six pages: five under a prefix, and a fixed title, which sorts first."""
-    return standin["enwiki"]
+    return fake["enwiki"]
 
 
 @pytest.fixture
-def backfilled(program, standin):
+def backfilled(program, fake):
     """`program`, some minutes after it fetched enwiki and dewiki."""
     program.run("fetch", "--wiki", "enwiki", "--wiki", "dewiki")
-    standin.tick()
-    standin.heal()
+    fake.tick()
+    fake.heal()
     return program
 
 

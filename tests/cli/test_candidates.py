@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.standin import WIKIS, key
+from tests.fakewiki import WIKIS, key
 
 
 def lose_archive(wiki):
@@ -10,37 +10,37 @@ def lose_archive(wiki):
         wiki.delete(title)
 
 
-def under_the_prefix(standin):
-    titles = [f"{standin['dawiki'].prefix}Arkiv/2010/{name}" for name in ("januar", "februar")]
-    lose_archive(standin["dawiki"])
+def under_the_prefix(fake):
+    titles = [f"{fake['dawiki'].prefix}Arkiv/2010/{name}" for name in ("januar", "februar")]
+    lose_archive(fake["dawiki"])
     for title in titles:
-        standin["dawiki"].edit(title)
+        fake["dawiki"].edit(title)
     return "dawiki", titles
 
 
-def by_prefix_search(standin):
-    lose_archive(standin["nowiki"])
-    standin["nowiki"].edit("Wikipedia:Visste du at...")
+def by_prefix_search(fake):
+    lose_archive(fake["nowiki"])
+    fake["nowiki"].edit("Wikipedia:Visste du at...")
     return "nowiki", ["Wikipedia:Visste du at..."]
 
 
-def by_language_link(standin):
-    lose_archive(standin["elwiki"])
-    standin["elwiki"].edit("Βικιπαίδεια:Ξέρατε ότι")
-    standin["enwiki"].edit("Wikipedia:Did you know", decoy=True, langlinks={"el": "Βικιπαίδεια:Ξέρατε ότι"})
+def by_language_link(fake):
+    lose_archive(fake["elwiki"])
+    fake["elwiki"].edit("Βικιπαίδεια:Ξέρατε ότι")
+    fake["enwiki"].edit("Wikipedia:Did you know", decoy=True, langlinks={"el": "Βικιπαίδεια:Ξέρατε ότι"})
     return "elwiki", ["Βικιπαίδεια:Ξέρατε ότι"]
 
 
-def nested_folders(standin):
+def nested_folders(fake):
     titles = [f"Wikipédia:Érdekességek és más/{rest}" for rest in ("2017", "Archívum/2018")]
-    lose_archive(standin["huwiki"])
+    lose_archive(fake["huwiki"])
     for title in titles:
-        standin["huwiki"].edit(title)
+        fake["huwiki"].edit(title)
     return "huwiki", titles
 
 
-def renamed_category(standin):
-    arwiki, category = standin["arwiki"], f"{WIKIS['arwiki']['category']} القديمة"
+def renamed_category(fake):
+    arwiki, category = fake["arwiki"], f"{WIKIS['arwiki']['category']} القديمة"
     for page in arwiki.pages.values():
         page.category = category
     arwiki.edit(category, decoy=True)
@@ -54,24 +54,24 @@ each_source = pytest.mark.parametrize(
 
 @each_source
 @pytest.mark.parametrize("command", ["discover", "fetch"])
-def test_candidates_are_shown_and_never_fetched(program, standin, misplace, command):
-    wiki_id, titles = misplace(standin)
+def test_candidates_are_shown_and_never_fetched(program, fake, misplace, command):
+    wiki_id, titles = misplace(fake)
     result = program.run(command, "--wiki", wiki_id, exits=1)
     for expected in [*map(key, titles), "--wiki-entry"]:
         assert expected in key(result.stdout + result.stderr)
-    assert not {request.title for request in standin.requests} & set(titles)
+    assert not {request.title for request in fake.requests} & set(titles)
 
 
 @each_source
-def test_the_offered_entry_mends_the_wiki(program, standin, misplace):
-    wiki_id, _ = misplace(standin)
+def test_the_offered_entry_mends_the_wiki(program, fake, misplace):
+    wiki_id, _ = misplace(fake)
     entry = program.fetch(wiki_id, exits=1)["candidates"]["wiki_entry"]
     program.fetch(wiki_id, "--wiki-entry", entry)
-    assert program.pages(wiki_id) == standin[wiki_id].archive()
+    assert program.pages(wiki_id) == fake[wiki_id].archive()
 
 
-def test_discover_counts_the_subpages_that_an_unconfirmed_wiki_leaves_out(program, standin):
+def test_discover_counts_the_subpages_that_an_unconfirmed_wiki_leaves_out(program, fake):
     for week in range(7):
-        standin["cswiki"].edit(f"Wikipedie:Zajímavosti/2020/{week}")
+        fake["cswiki"].edit(f"Wikipedie:Zajímavosti/2020/{week}")
     wikis = program.json("discover", "--wiki", "cswiki", "--wiki", "bgwiki")["wikis"]
     assert {wiki["wiki_id"]: wiki["subpages_left_out"] for wiki in wikis} == {"cswiki": 7, "bgwiki": None}

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
-from tests.standin import faults, key
+from tests.fakewiki import faults, key
 
 
 def changes(program, since, *flags):
@@ -51,8 +51,8 @@ def test_the_same_html_fetched_again_is_no_change(backfilled, since):
     assert changes(backfilled, since) == []
 
 
-def test_only_good_rows_count(backfilled, standin, enwiki, since):
-    standin.script(faults.refusal(413, "rest-resource-limit-exceeded"), title=enwiki.grow(7)[-1])
+def test_only_good_rows_count(backfilled, fake, enwiki, since):
+    fake.script(faults.refusal(413, "rest-resource-limit-exceeded"), title=enwiki.grow(7)[-1])
     fixed = enwiki.titles()[0]
     enwiki.delete(fixed)
     assert backfilled.fetch("enwiki")["failed"] == 2

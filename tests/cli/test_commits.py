@@ -5,32 +5,32 @@ import threading
 
 import pytest
 
+from tests.fakewiki import WIKIS, faults
 from tests.program import finish
-from tests.standin import WIKIS, faults
 
 
 @pytest.fixture
-def gate(standin):
+def gate(fake):
     """Holds enwiki's fourth page back until it is set."""
     opened = threading.Event()
-    standin.script(faults.after(opened.wait), wiki="enwiki", api="rest", skip=3, times=1)
+    fake.script(faults.after(opened.wait), wiki="enwiki", api="rest", skip=3, times=1)
     yield opened
     opened.set()
 
 
-def start_refetch(program, standin, *flags):
+def start_refetch(program, fake, *flags):
     process = program.start("fetch", "--wiki", "enwiki", "--refetch", *flags)
-    standin.wait_for(4, wiki="enwiki", api="rest")
+    fake.wait_for(4, wiki="enwiki", api="rest")
     return process
 
 
 @pytest.mark.parametrize("round_", range(10))
-def test_25_processes_on_an_empty_warehouse_lose_no_commit(program, standin, round_):
+def test_25_processes_on_an_empty_warehouse_lose_no_commit(program, fake, round_):
     for process in [program.start("fetch", "--wiki", wiki_id) for wiki_id in WIKIS]:
         finish(process)
     assert sorted(snapshot.summary["dyk.wiki"] for snapshot in program.snapshots()) == sorted(WIKIS)
     held = {(row["wiki_id"], row["archive_path"]) for row in program.rows(selected_fields=("wiki_id", "archive_path"))}
-    assert held == {(wiki_id, path) for wiki_id in WIKIS for path in standin[wiki_id].archive()}
+    assert held == {(wiki_id, path) for wiki_id in WIKIS for path in fake[wiki_id].archive()}
 
 
 def test_a_partition_is_replaced_in_one_snapshot_and_the_old_one_stays_readable(backfilled, enwiki):
@@ -42,8 +42,8 @@ def test_a_partition_is_replaced_in_one_snapshot_and_the_old_one_stays_readable(
     assert backfilled.rows(snapshot_id=snapshots[-1].snapshot_id) == before
 
 
-def test_a_run_whose_partition_changed_meanwhile_commits_nothing_and_exits_75(backfilled, standin, enwiki, gate):
-    slow = start_refetch(backfilled, standin)
+def test_a_run_whose_partition_changed_meanwhile_commits_nothing_and_exits_75(backfilled, fake, enwiki, gate):
+    slow = start_refetch(backfilled, fake)
     enwiki.edit(enwiki.titles()[1])
     winner = backfilled.fetch("enwiki")["snapshot"]
     gate.set()
@@ -51,34 +51,34 @@ def test_a_run_whose_partition_changed_meanwhile_commits_nothing_and_exits_75(ba
     assert backfilled.snapshots()[-1].snapshot_id == winner
 
 
-def test_of_two_first_runs_of_a_wiki_only_one_commits(program, standin, enwiki, gate):
-    slow = start_refetch(program, standin)
+def test_of_two_first_runs_of_a_wiki_only_one_commits(program, fake, enwiki, gate):
+    slow = start_refetch(program, fake)
     program.fetch("enwiki")
     gate.set()
     finish(slow, exits=75)
     assert program.pages("enwiki") == enwiki.archive()
 
 
-def test_another_wikis_commit_meanwhile_is_kept(backfilled, standin, gate):
-    slow = start_refetch(backfilled, standin)
+def test_another_wikis_commit_meanwhile_is_kept(backfilled, fake, gate):
+    slow = start_refetch(backfilled, fake)
     backfilled.fetch("frwiki")
     gate.set()
     finish(slow)
-    assert backfilled.pages("frwiki") == standin["frwiki"].archive()
+    assert backfilled.pages("frwiki") == fake["frwiki"].archive()
 
 
 @pytest.mark.parametrize(("sent", "exits"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
-def test_a_signal_during_a_fetch_leaves_the_old_partition(backfilled, standin, gate, sent, exits):
+def test_a_signal_during_a_fetch_leaves_the_old_partition(backfilled, fake, gate, sent, exits):
     before = backfilled.rows()
-    process = start_refetch(backfilled, standin)
+    process = start_refetch(backfilled, fake)
     process.send_signal(sent)
     finish(process, exits=exits, timeout=30)
     assert backfilled.rows() == before
 
 
-def test_a_signal_ends_a_long_wait(program, standin):
-    standin.script(faults.status(429, retry_after=900))
+def test_a_signal_ends_a_long_wait(program, fake):
+    fake.script(faults.status(429, retry_after=900))
     process = program.start("fetch", "--all")
-    standin.wait_for()
+    fake.wait_for()
     process.terminate()
     assert finish(process, exits=None, timeout=30).returncode == 143

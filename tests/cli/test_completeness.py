@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.standin import StandIn, faults, key
+from tests.fakewiki import FakeWikis, faults, key
 
 BOTH = ["--wiki", "enwiki", "--wiki", "dewiki"]  # ten pages
 
@@ -12,16 +12,16 @@ BOTH = ["--wiki", "enwiki", "--wiki", "dewiki"]  # ten pages
 @pytest.fixture
 def gateway():
     """Takes any push. The tests against real servers check what a real Pushgateway makes of it."""
-    with StandIn() as server:
+    with FakeWikis() as server:
         server.script(faults.answer(200))
         yield server
 
 
-def test_a_fresh_table_is_complete_without_fetching_a_page(backfilled, standin, enwiki):
+def test_a_fresh_table_is_complete_without_fetching_a_page(backfilled, fake, enwiki):
     report = backfilled.json("completeness", *BOTH)
     size = sum(len(html.encode()) for _, html in enwiki.archive().values())
     held = {wiki["wiki_id"]: (wiki["listed"], wiki["held"], wiki["bytes"]) for wiki in report["wikis"]}
-    assert (report["ratio"], held["enwiki"], standin.seen(api="rest")) == (1, (6, 6, size), [])
+    assert (report["ratio"], held["enwiki"], fake.seen(api="rest")) == (1, (6, 6, size), [])
 
 
 def test_it_names_what_is_missing_or_stale(backfilled, enwiki):
@@ -35,9 +35,9 @@ def test_it_names_what_is_missing_or_stale(backfilled, enwiki):
     assert (sorted(wiki["missing"]), wiki["stale"], wiki["ratio"]) == ([key(fixed), key(new)], [key(edited)], 3 / 6)
 
 
-def test_an_error_row_is_not_held(program, standin, enwiki):
+def test_an_error_row_is_not_held(program, fake, enwiki):
     title = enwiki.titles()[1]
-    standin.script(faults.refusal(413, "rest-resource-limit-exceeded"), title=title)
+    fake.script(faults.refusal(413, "rest-resource-limit-exceeded"), title=title)
     program.fetch("enwiki")
     assert key(title) in program.run("completeness", "--wiki", "enwiki", exits=1).stdout
 
@@ -52,8 +52,8 @@ def test_a_wiki_that_holds_nothing_exits_1_whatever_the_minimum(backfilled):
     assert not backfilled.json("completeness", *BOTH, "--wiki", "bgwiki", "--min", "0", exits=1)["passed"]
 
 
-def test_a_wiki_that_cannot_be_listed_exits_75(backfilled, standin):
-    standin.script(faults.status(503), wiki="dewiki")
+def test_a_wiki_that_cannot_be_listed_exits_75(backfilled, fake):
+    fake.script(faults.status(503), wiki="dewiki")
     report = backfilled.json("completeness", *BOTH, exits=75)
     assert {wiki["wiki_id"]: bool(wiki["error"]) for wiki in report["wikis"]} == {"enwiki": False, "dewiki": True}
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.standin import WIKIS, faults
+from tests.fakewiki import WIKIS, faults
 
 
 @pytest.mark.parametrize(
@@ -23,11 +23,11 @@ def test_years_come_from_the_titles(program, wiki_id, years, undated):
     assert ({year: cell["pages"] for year, cell in wiki["years"].items()}, wiki["undated"]) == (years, undated)
 
 
-def test_holes_errors_and_bytes_are_counted(program, standin, enwiki):
+def test_holes_errors_and_bytes_are_counted(program, fake, enwiki):
     failing = f"{enwiki.prefix}2009/May"
     size = sum(len(html.encode()) for _, html in enwiki.archive().values())
     enwiki.edit(failing)
-    standin.script(faults.refusal(413, "rest-resource-limit-exceeded"), title=failing)
+    fake.script(faults.refusal(413, "rest-resource-limit-exceeded"), title=failing)
     program.fetch("enwiki")
     (wiki,) = program.json("coverage", "--wiki", "enwiki")["wikis"]
     assert (wiki["holes"], wiki["errors"], wiki["years"]["2009"]["errors"], wiki["bytes"]) == (

@@ -2,16 +2,16 @@
 
 import pytest
 
-from tests.standin import SAMPLES, WIKIS, faults, key
+from tests.fakewiki import SAMPLES, WIKIS, faults, key
 
 
 def is_listing(request):
     return "generator" in request.params
 
 
-def test_fetch_all_stores_each_wikis_archive_and_nothing_else(program, standin):
+def test_fetch_all_stores_each_wikis_archive_and_nothing_else(program, fake):
     program.run("fetch", "--all")
-    assert {name: program.pages(name) for name in WIKIS} == {name: standin[name].archive() for name in WIKIS}
+    assert {name: program.pages(name) for name in WIKIS} == {name: fake[name].archive() for name in WIKIS}
 
 
 def test_discover_names_what_fetch_would_fetch(program):
@@ -20,10 +20,10 @@ def test_discover_names_what_fetch_would_fetch(program):
     assert found == {name: sorted(map(key, sample.pages)) for name, sample in SAMPLES.items()}
 
 
-def test_discover_writes_nothing_and_fetches_no_page(program, standin):
+def test_discover_writes_nothing_and_fetches_no_page(program, fake):
     program.run("discover")
     assert list(program.folder.iterdir()) == []
-    assert standin.seen(api="rest") == []
+    assert fake.seen(api="rest") == []
 
 
 def test_discover_tells_reused_from_changed_and_missing_pages(backfilled, enwiki):
@@ -43,15 +43,15 @@ def test_discover_estimates_the_time_from_the_rate(program, enwiki):
 
 
 @pytest.mark.parametrize("wiki_id", ["enwiki", "arwiki"])
-def test_continuation_is_followed_to_its_end(program, standin, wiki_id):
-    standin[wiki_id].batch = 1
+def test_continuation_is_followed_to_its_end(program, fake, wiki_id):
+    fake[wiki_id].batch = 1
     program.fetch(wiki_id)
-    assert program.pages(wiki_id) == standin[wiki_id].archive()
+    assert program.pages(wiki_id) == fake[wiki_id].archive()
 
 
-def test_an_empty_batch_that_continues_does_not_end_the_listing(program, standin, enwiki):
+def test_an_empty_batch_that_continues_does_not_end_the_listing(program, fake, enwiki):
     empty = {"continue": {"gapcontinue": "A", "continue": "gapcontinue||"}}
-    standin.script(faults.json_body(empty), when=is_listing, times=1)
+    fake.script(faults.json_body(empty), when=is_listing, times=1)
     program.fetch("enwiki")
     assert program.pages("enwiki") == enwiki.archive()
 
@@ -66,29 +66,29 @@ def test_an_empty_batch_that_continues_does_not_end_the_listing(program, standin
         pytest.param(faults.json_body({"continue": {"gapcontinue": "A", "continue": "||"}}), id="endless continuation"),
     ],
 )
-def test_a_listing_that_fails_halfway_exits_75_and_changes_nothing(backfilled, standin, enwiki, fault):
+def test_a_listing_that_fails_halfway_exits_75_and_changes_nothing(backfilled, fake, enwiki, fault):
     before = backfilled.snapshots()
     enwiki.edit(enwiki.titles()[1])
     enwiki.batch = 3
-    standin.script(fault, when=is_listing, skip=1)
+    fake.script(fault, when=is_listing, skip=1)
     assert backfilled.fetch("enwiki", exits=75)["error"]
     assert backfilled.snapshots() == before
 
 
 @pytest.mark.parametrize("wiki_id", ["enwiki", "arwiki"], ids=["prefix", "category"])
-def test_a_structure_that_matches_nothing_exits_1_and_changes_nothing(program, standin, wiki_id):
+def test_a_structure_that_matches_nothing_exits_1_and_changes_nothing(program, fake, wiki_id):
     program.fetch(wiki_id)
     before = program.snapshots()
-    for title in set(standin[wiki_id].titles()) - set(WIKIS[wiki_id].get("titles", [])):
-        standin[wiki_id].delete(title)
+    for title in set(fake[wiki_id].titles()) - set(WIKIS[wiki_id].get("titles", [])):
+        fake[wiki_id].delete(title)
     program.fetch(wiki_id, "--allow-shrink", exits=1)
     assert program.snapshots() == before
 
 
-def test_a_prefix_that_is_only_an_addition_may_be_empty(program, standin):
+def test_a_prefix_that_is_only_an_addition_may_be_empty(program, fake):
     entry = '[bgwiki]\nstructure = "single_page"\ntitles = ["Уикипедия:Последни попълнения"]\nprefix = "Project:None/"'
     program.fetch("bgwiki", "--wiki-entry", entry)
-    assert program.pages("bgwiki") == standin["bgwiki"].archive()
+    assert program.pages("bgwiki") == fake["bgwiki"].archive()
 
 
 def test_a_missing_fixed_title_is_an_error_row_with_status_404(program, enwiki):
@@ -98,8 +98,8 @@ def test_a_missing_fixed_title_is_an_error_row_with_status_404(program, enwiki):
     assert program.errors("enwiki") == {key(fixed): 404}
 
 
-def test_over_50_long_redirects_stand_for_their_targets(program, standin):
-    ruwiki = standin["ruwiki"]
+def test_over_50_long_redirects_stand_for_their_targets(program, fake):
+    ruwiki = fake["ruwiki"]
     for number in range(60):
         old = f"{ruwiki.prefix}2020 {'я' * 80} {number}"
         ruwiki.edit(old)
@@ -108,36 +108,36 @@ def test_over_50_long_redirects_stand_for_their_targets(program, standin):
     assert program.pages("ruwiki") == ruwiki.archive()
 
 
-def test_a_page_moved_during_the_listing_is_one_row(program, standin, enwiki):
+def test_a_page_moved_during_the_listing_is_one_row(program, fake, enwiki):
     enwiki.batch = 3
     move = faults.after(lambda: enwiki.move(enwiki.titles()[1], f"{enwiki.prefix}2030/May"))
-    standin.script(move, when=is_listing, skip=1, times=1)
+    fake.script(move, when=is_listing, skip=1, times=1)
     program.fetch("enwiki")
     assert program.pages("enwiki") == enwiki.archive()
 
 
-def test_a_page_moved_between_listing_and_fetching_is_stored_under_its_new_title(program, standin, enwiki):
+def test_a_page_moved_between_listing_and_fetching_is_stored_under_its_new_title(program, fake, enwiki):
     title = enwiki.titles()[1]
-    standin.script(faults.after(lambda: enwiki.move(title, "Wikipedia:Elsewhere")), title=title, times=1)
+    fake.script(faults.after(lambda: enwiki.move(title, "Wikipedia:Elsewhere")), title=title, times=1)
     program.fetch("enwiki")
     assert (program.pages("enwiki"), program.errors("enwiki")) == (enwiki.archive(), {})
 
 
-def test_a_page_that_turns_into_a_redirect_to_a_reused_page_is_one_row(backfilled, standin, enwiki):
+def test_a_page_that_turns_into_a_redirect_to_a_reused_page_is_one_row(backfilled, fake, enwiki):
     _, title, target, *_ = enwiki.titles()
     enwiki.edit(title)
-    standin.script(faults.after(lambda: enwiki.edit(title, redirect=target)), title=title, times=1)
+    fake.script(faults.after(lambda: enwiki.edit(title, redirect=target)), title=title, times=1)
     backfilled.fetch("enwiki")
     assert backfilled.pages("enwiki") == enwiki.archive()
 
 
-def test_the_stub_of_a_double_redirect_is_never_stored(program, standin, enwiki):
+def test_the_stub_of_a_double_redirect_is_never_stored(program, fake, enwiki):
     def move_twice():
         enwiki.move(title, "Wikipedia:Halfway")
         enwiki.move("Wikipedia:Halfway", "Wikipedia:Elsewhere")
 
     title = enwiki.titles()[1]
-    standin.script(faults.after(move_twice), title=title, times=1)
+    fake.script(faults.after(move_twice), title=title, times=1)
     program.fetch("enwiki")
     assert program.pages("enwiki") == enwiki.archive()
 
@@ -150,9 +150,9 @@ def test_a_listed_redirect_loop_is_an_error_row(program, enwiki):
     assert (program.pages("enwiki"), list(program.errors("enwiki"))) == (enwiki.archive(), [key(one)])
 
 
-def test_a_wiki_of_over_20000_pages_is_refused_before_any_is_fetched(program, standin, enwiki):
+def test_a_wiki_of_over_20000_pages_is_refused_before_any_is_fetched(program, fake, enwiki):
     for number in range(20_001 - 6):
         enwiki.edit(f"{enwiki.prefix}2030/{number}")
     enwiki.batch = 5000
     assert "20000" in program.fetch("enwiki", exits=1)["error"].replace(",", "")
-    assert standin.seen(api="rest") == []
+    assert fake.seen(api="rest") == []

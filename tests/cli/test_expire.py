@@ -121,8 +121,8 @@ def test_a_leftover_is_over_3_days_old_and_carries_the_tables_uuid(backfilled, d
     assert (stray.exists(), len(backfilled.rows())) == (not removed, 10)
 
 
-def test_another_table_in_the_same_folder_is_not_harmed(backfilled, standin, history):
-    other = Program(backfilled.folder, endpoint=standin.url, table="trial.pages")
+def test_another_table_in_the_same_folder_is_not_harmed(backfilled, fake, history):
+    other = Program(backfilled.folder, endpoint=fake.url, table="trial.pages")
     tables.create(other, location=backfilled.table().location())
     other.fetch("enwiki")
     age(files(backfilled), 10)

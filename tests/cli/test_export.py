@@ -18,10 +18,10 @@ def exported(program, *flags):
     return {line["archive_path"]: (line["rev_id"], (out / line["file"]).read_bytes().decode()) for line in index}
 
 
-def test_each_good_row_is_a_file_and_an_error_row_is_none(backfilled, standin, enwiki):
+def test_each_good_row_is_a_file_and_an_error_row_is_none(backfilled, fake, enwiki):
     enwiki.delete(enwiki.titles()[0])
     backfilled.fetch("enwiki")
-    assert exported(backfilled) == enwiki.archive() | standin["dewiki"].archive()
+    assert exported(backfilled) == enwiki.archive() | fake["dewiki"].archive()
 
 
 def test_match_and_wiki_select_pages(backfilled, enwiki):

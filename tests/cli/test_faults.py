@@ -7,12 +7,12 @@ import threading
 
 import pytest
 
+from tests.fakewiki import faults
 from tests.faults import campaign
 from tests.faults.campaign import NEVER, ROUNDS, SEED, Campaign
 from tests.faults.injectors import Disk
 from tests.faults.trial import KILLED, Trial
 from tests.program import finish
-from tests.standin import faults
 
 FAULTS = {
     campaign.killed: 4,
@@ -27,14 +27,14 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_partitions_stay_whole_and_the_exit_code_true(program, standin, fault):
-    Campaign(program, standin, Disk(program)).run(fault, FAULTS[fault])
+def test_partitions_stay_whole_and_the_exit_code_true(program, fake, fault):
+    Campaign(program, fake, Disk(program)).run(fault, FAULTS[fault])
 
 
-def test_a_kill_at_each_step_of_a_write_leaves_the_old_partition_or_the_new(backfilled_enwiki, standin):
+def test_a_kill_at_each_step_of_a_write_leaves_the_old_partition_or_the_new(backfilled_enwiki, fake):
     disk, dice, before, outcomes = Disk(backfilled_enwiki), random.Random(SEED), None, []
     for step in itertools.count(1):
-        trial = Trial(backfilled_enwiki, standin, dice, ["enwiki"], before)
+        trial = Trial(backfilled_enwiki, fake, dice, ["enwiki"], before)
         done = disk.run(trial.fetch, step, "kill")
         trial.judge(done, exits=(0, KILLED))
         before = trial.after
@@ -51,9 +51,9 @@ def backfilled_enwiki(program):
     return program
 
 
-def test_every_file_and_its_folder_are_synced_before_the_catalog_points_at_them(backfilled_enwiki, standin):
+def test_every_file_and_its_folder_are_synced_before_the_catalog_points_at_them(backfilled_enwiki, fake):
     disk = Disk(backfilled_enwiki)
-    disk.run(Trial(backfilled_enwiki, standin, random.Random(SEED), ["enwiki"]).fetch, NEVER, "kill")
+    disk.run(Trial(backfilled_enwiki, fake, random.Random(SEED), ["enwiki"]).fetch, NEVER, "kill")
     swap = disk.calls.index(("write", str(backfilled_enwiki.warehouse / "catalog.db")))
     last_writes = {path: step for step, (call, path) in enumerate(disk.calls) if call == "write"}
     files = {path: step for path, step in last_writes.items() if path.endswith((".parquet", ".avro", ".json"))}
@@ -62,21 +62,21 @@ def test_every_file_and_its_folder_are_synced_before_the_catalog_points_at_them(
         assert {("sync", path), ("sync", path.rpartition("/")[0])} <= set(disk.calls[step:swap])
 
 
-def test_a_slow_or_broken_response_costs_only_time(program, standin):
+def test_a_slow_or_broken_response_costs_only_time(program, fake):
     dice = random.Random(SEED)
     for round_ in range(ROUNDS or 2):
         # Only the long campaign has the time to sit out a request's 65 s.
         slow = [faults.stall(100), faults.drip(1)] if round_ % 50 == 49 else [faults.stall(0.2), faults.drip(0.000_001)]
-        trial = Trial(program, standin, dice)
-        standin.script(dice.choice([*slow, faults.cut(), faults.hang_up()]), skip=dice.randrange(5), times=1)
+        trial = Trial(program, fake, dice)
+        fake.script(dice.choice([*slow, faults.cut(), faults.hang_up()]), skip=dice.randrange(5), times=1)
         trial.judge(finish(trial.fetch()))
 
 
-def test_a_signal_during_a_stalled_response_leaves_whole_partitions(program, standin):
+def test_a_signal_during_a_stalled_response_leaves_whole_partitions(program, fake):
     dice = random.Random(SEED)
     for _ in range(ROUNDS or 2):
-        trial, stalled, released = Trial(program, standin, dice), threading.Event(), threading.Event()
-        standin.script(faults.after(stalling(stalled, released)), skip=dice.randrange(5), times=1)
+        trial, stalled, released = Trial(program, fake, dice), threading.Event(), threading.Event()
+        fake.script(faults.after(stalling(stalled, released)), skip=dice.randrange(5), times=1)
         process, number = trial.fetch(), dice.choice([signal.SIGINT, signal.SIGTERM])
         assert stalled.wait(60)
         process.send_signal(number)

@@ -6,15 +6,15 @@ import subprocess
 
 import pytest
 
+from tests.fakewiki import FakeWikis
 from tests.program import CONTACT, finish
-from tests.standin import StandIn
 
 TOKEN = {"DYK_ACCESS_TOKEN": "made-up-token"}
 
 
 @pytest.fixture
 def private_tls(tmp_path):
-    """A stand-in on HTTPS, and the file of the private CA that signed its certificate."""
+    """A fake server on HTTPS, and the file of the private CA that signed its certificate."""
     request = "openssl req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
     for options in (
         "-subj /CN=ca -keyout ca.key -out ca.pem",
@@ -24,7 +24,7 @@ def private_tls(tmp_path):
         subprocess.run(f"{request} {options}".split(), cwd=tmp_path, check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(tmp_path / "wiki.pem", tmp_path / "wiki.key")
-    with StandIn(tls=context) as server:
+    with FakeWikis(tls=context) as server:
         yield server, tmp_path / "ca.pem"
 
 
@@ -33,32 +33,32 @@ def not_loopback(url):
     return url.replace("127.0.0.1", "0.0.0.0")
 
 
-def test_every_request_follows_wikimedias_robot_policy(program, standin):
+def test_every_request_follows_wikimedias_robot_policy(program, fake):
     program.fetch("zhwiki", env={"LANG": "zh_TW.UTF-8"})
-    for request in standin.requests:
+    for request in fake.requests:
         assert re.fullmatch(rf"dyk-archive/[\d.]+ \({CONTACT}\) \w+/[\d.]+", request.headers["user-agent"])
         assert (request.headers["host"], request.headers["accept-encoding"]) == ("zh.wikipedia.org", "gzip")
         assert not {"accept-language", "authorization"} & set(request.headers)
-    assert {request.params["maxlag"] for request in standin.seen(api="action")} == {"5"}
+    assert {request.params["maxlag"] for request in fake.seen(api="action")} == {"5"}
 
 
-def test_an_endpoint_may_end_in_a_slash(program, standin):
-    assert program.fetch("bgwiki", "--endpoint", f"{standin.url}/")["fetched"] == 1
+def test_an_endpoint_may_end_in_a_slash(program, fake):
+    assert program.fetch("bgwiki", "--endpoint", f"{fake.url}/")["fetched"] == 1
 
 
 @pytest.mark.parametrize("variable", ["HTTP_PROXY", "http_proxy", "ALL_PROXY"])
-def test_a_proxy_variable_sends_requests_through_the_proxy(program, standin, refusing_url, variable):
-    program.fetch("bgwiki", "--endpoint", refusing_url, env={variable: standin.url})
-    assert {request.target.startswith(refusing_url) for request in standin.requests} == {True}
+def test_a_proxy_variable_sends_requests_through_the_proxy(program, fake, refusing_url, variable):
+    program.fetch("bgwiki", "--endpoint", refusing_url, env={variable: fake.url})
+    assert {request.target.startswith(refusing_url) for request in fake.requests} == {True}
 
 
-def test_https_proxy_is_asked_for_a_tunnel(program, standin, refusing_url):
+def test_https_proxy_is_asked_for_a_tunnel(program, fake, refusing_url):
     endpoint = refusing_url.replace("http:", "https:")
-    process = program.start("discover", "--endpoint", endpoint, env={"HTTPS_PROXY": standin.url})
-    standin.wait_for()
+    process = program.start("discover", "--endpoint", endpoint, env={"HTTPS_PROXY": fake.url})
+    fake.wait_for()
     process.kill()
     finish(process, exits=None)
-    assert (standin.requests[0].method, standin.requests[0].target) == ("CONNECT", endpoint.removeprefix("https://"))
+    assert (fake.requests[0].method, fake.requests[0].target) == ("CONNECT", endpoint.removeprefix("https://"))
 
 
 def test_no_proxy_goes_round_the_proxy(program, refusing_url):
@@ -77,9 +77,9 @@ def test_an_untrusted_certificate_is_named_and_gets_no_request(program, private_
     assert server.requests == []
 
 
-def test_the_token_goes_to_an_endpoint_on_loopback(program, standin):
+def test_the_token_goes_to_an_endpoint_on_loopback(program, fake):
     program.fetch("bgwiki", env=TOKEN)
-    assert {request.headers["authorization"] for request in standin.requests} == {"Bearer made-up-token"}
+    assert {request.headers["authorization"] for request in fake.requests} == {"Bearer made-up-token"}
 
 
 def test_the_token_goes_to_an_endpoint_on_https(program, private_tls):
@@ -88,12 +88,12 @@ def test_the_token_goes_to_an_endpoint_on_https(program, private_tls):
     assert {request.headers["authorization"] for request in server.requests} == {"Bearer made-up-token"}
 
 
-def test_the_token_never_goes_over_plain_http_beyond_loopback(program, standin):
-    program.fetch("bgwiki", "--endpoint", not_loopback(standin.url), env=TOKEN)
-    assert {request.headers.get("authorization") for request in standin.requests} == {None}
+def test_the_token_never_goes_over_plain_http_beyond_loopback(program, fake):
+    program.fetch("bgwiki", "--endpoint", not_loopback(fake.url), env=TOKEN)
+    assert {request.headers.get("authorization") for request in fake.requests} == {None}
 
 
-def test_the_token_never_goes_in_the_clear_to_a_proxy(program, standin):
-    with StandIn() as proxy:
+def test_the_token_never_goes_in_the_clear_to_a_proxy(program, fake):
+    with FakeWikis() as proxy:
         program.fetch("bgwiki", env=TOKEN | {"HTTP_PROXY": not_loopback(proxy.url)})
     assert [request for request in proxy.requests if "authorization" in request.headers] == []

@@ -10,8 +10,8 @@ from datetime import datetime
 
 import pytest
 
+from tests.fakewiki import faults
 from tests.program import finish
-from tests.standin import faults
 
 TRACE = "0af7651916cd43dd8448eb211c80319c"
 
@@ -30,8 +30,8 @@ def test_a_terminal_gets_a_progress_bar_with_an_eta(program, enwiki):
     assert re.search(rb"\d+/20", shown) and re.search(rb"ETA|left", shown) and b"\x1b[" in shown, shown
 
 
-def test_a_pipe_gets_plain_lines_that_say_why_it_waits(program, standin):
-    standin.script(faults.status(429, retry_after=900), api="rest", skip=2)
+def test_a_pipe_gets_plain_lines_that_say_why_it_waits(program, fake):
+    fake.script(faults.status(429, retry_after=900), api="rest", skip=2)
     process = program.start("fetch", "--wiki", "enwiki", "--concurrency", "1")
     lines = []
     for line in process.stderr:
@@ -42,11 +42,11 @@ def test_a_pipe_gets_plain_lines_that_say_why_it_waits(program, standin):
     assert len(lines) <= 8 and "\x1b" not in "".join(lines), lines
 
 
-def test_the_report_has_a_line_per_wiki_with_every_count(backfilled, standin, enwiki):
+def test_the_report_has_a_line_per_wiki_with_every_count(backfilled, fake, enwiki):
     enwiki.grow(10)
     enwiki.edit(enwiki.titles()[1])
     for title in (enwiki.titles()[1], *enwiki.titles()[-2:]):
-        standin.script(faults.refusal(413, "rest-resource-limit-exceeded"), title=title)
+        fake.script(faults.refusal(413, "rest-resource-limit-exceeded"), title=title)
     header, *lines = backfilled.run("fetch", "--wiki", "enwiki", "--wiki", "dewiki").stdout.splitlines()
     assert header.lower().split()[1:] == [
         "found",
@@ -75,8 +75,8 @@ def test_a_snapshots_summary_records_the_wiki_the_counts_the_version_and_the_run
 
 
 @pytest.mark.parametrize("fault", [faults.status(403), faults.refusal(413, "too-large")], ids=["a wiki", "a page"])
-def test_json_logs_are_ecs_and_carry_the_callers_trace(program, standin, fault):
-    standin.script(fault, api="rest")
+def test_json_logs_are_ecs_and_carry_the_callers_trace(program, fake, fault):
+    fake.script(fault, api="rest")
     env = {"TRACEPARENT": f"00-{TRACE}-b7ad6b7169203331-01"}
     log = program.run("fetch", "--wiki", "bgwiki", "--log-format", "json", env=env, exits=1).stderr
     lines = [json.loads(line) for line in log.splitlines()]

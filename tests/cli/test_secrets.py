@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.standin import faults
+from tests.fakewiki import faults
 
 SECRET = "s3cr3t-made-up"
 
@@ -17,16 +17,16 @@ def with_password(url):
 
 
 @pytest.mark.parametrize("status", [401, 403, 400, 500])
-def test_a_token_that_a_server_echoes_is_not_passed_on(program, standin, enwiki, status):
-    standin.script(faults.answer(status, f"bad header: Bearer {SECRET}".encode()), title=enwiki.titles()[1])
+def test_a_token_that_a_server_echoes_is_not_passed_on(program, fake, enwiki, status):
+    fake.script(faults.answer(status, f"bad header: Bearer {SECRET}".encode()), title=enwiki.titles()[1])
     env = {"DYK_ACCESS_TOKEN": SECRET, "DYK_TERMINATION_LOG": "end", "RUST_LOG": "trace"}
     assert SECRET not in everything_written(program, program.run("fetch", "--wiki", "enwiki", env=env, exits=None))
 
 
-def test_a_run_that_succeeds_records_no_secret(program, standin):
+def test_a_run_that_succeeds_records_no_secret(program, fake):
     env = {
         "DYK_ACCESS_TOKEN": SECRET,
-        "DYK_ENDPOINT": with_password(standin.url),
+        "DYK_ENDPOINT": with_password(fake.url),
         "DYK_PROPERTY": f"s3.secret-access-key={SECRET}\ntoken={SECRET}\ncredential=id:{SECRET}",
         "RUST_LOG": "trace",
     }

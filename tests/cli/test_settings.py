@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from tests.fakewiki import WIKIS, faults
 from tests.program import BINARY, ROOT, Program
-from tests.standin import WIKIS, faults
 
 FETCH = ["fetch", "--wiki", "bgwiki"]
 
@@ -37,16 +37,16 @@ FETCH = ["fetch", "--wiki", "bgwiki"]
     ],
     ids=lambda value: " ".join(value) if isinstance(value, list) else "",
 )
-def test_wrong_usage_exits_2_names_the_flag_and_does_nothing(program, standin, arguments, named):
+def test_wrong_usage_exits_2_names_the_flag_and_does_nothing(program, fake, arguments, named):
     result = program.run(*arguments, exits=2)
     assert named in result.stderr
-    assert (result.stdout, standin.requests, list(program.folder.iterdir())) == ("", [], [])
+    assert (result.stdout, fake.requests, list(program.folder.iterdir())) == ("", [], [])
 
 
 @pytest.mark.parametrize("command", ["fetch", "discover", "completeness"])
-def test_no_request_goes_out_without_a_contact(program, standin, command):
+def test_no_request_goes_out_without_a_contact(program, fake, command):
     assert "--contact" in program.run(command, "--all", env={"DYK_CONTACT": None}, exits=2).stderr
-    assert standin.requests == []
+    assert fake.requests == []
 
 
 def test_an_empty_variable_is_unset(program):
@@ -56,8 +56,8 @@ def test_an_empty_variable_is_unset(program):
     assert len(program.rows()) == 1
 
 
-def test_variables_select_the_wikis_and_the_table(tmp_path, standin):
-    program = Program(tmp_path, endpoint=standin.url, table="trial.pages", env={"DYK_WIKI": "bgwiki,nowiki"})
+def test_variables_select_the_wikis_and_the_table(tmp_path, fake):
+    program = Program(tmp_path, endpoint=fake.url, table="trial.pages", env={"DYK_WIKI": "bgwiki,nowiki"})
     program.run("fetch")
     assert [row["wiki_id"] for row in program.rows()] == ["bgwiki", "nowiki"]
 
@@ -78,10 +78,10 @@ def test_the_warehouse_may_be_a_path_or_a_uri(program, form):
     assert len(program.rows()) == 1
 
 
-def test_a_warehouse_may_have_spaces_and_any_script_in_its_path(tmp_path, standin):
-    program = Program(tmp_path / "Мои данные & more", endpoint=standin.url)
+def test_a_warehouse_may_have_spaces_and_any_script_in_its_path(tmp_path, fake):
+    program = Program(tmp_path / "Мои данные & more", endpoint=fake.url)
     program.fetch("bgwiki")
-    assert program.pages("bgwiki") == standin["bgwiki"].archive()
+    assert program.pages("bgwiki") == fake["bgwiki"].archive()
 
 
 def test_a_table_that_exists_keeps_its_location(backfilled):
@@ -99,8 +99,8 @@ def test_the_termination_log_holds_the_result(program):
 
 
 @pytest.mark.parametrize(("flags", "exits", "cause"), [([], 1, "403"), (["--rate", "0"], 2, "--rate")])
-def test_the_termination_log_holds_the_cause_within_4096_bytes(program, standin, flags, exits, cause):
-    standin.script(faults.answer(403, "я".encode() * 5000))
+def test_the_termination_log_holds_the_cause_within_4096_bytes(program, fake, flags, exits, cause):
+    fake.script(faults.answer(403, "я".encode() * 5000))
     program.run("fetch", "--all", *flags, exits=exits, env={"DYK_TERMINATION_LOG": "end"})
     text = (program.folder / "end").read_bytes()
     end = json.loads(text)
@@ -121,6 +121,6 @@ def test_a_reader_that_stops_early_is_no_error(backfilled, command):
 
 
 def test_the_demo_does_the_whole_job_with_only_the_standard_library(program):
-    command = [sys.executable, "-S", "-m", "tests.standin.demo", BINARY, program.warehouse]
+    command = [sys.executable, "-S", "-m", "tests.fakewiki.demo", BINARY, program.warehouse]
     subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
     assert {row["wiki_id"] for row in program.rows()} == set(WIKIS)

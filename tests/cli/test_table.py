@@ -14,7 +14,7 @@ from pyiceberg.types import StringType
 
 from tests.cli import tables
 from tests.cli.tables import COLUMNS
-from tests.standin import key
+from tests.fakewiki import key
 
 
 def test_the_table_has_the_promised_shape(backfilled):
@@ -42,16 +42,16 @@ def test_an_empty_tables_metadata_has_what_old_java_readers_require(backfilled):
     assert {"current-snapshot-id", "properties", "snapshots"} <= set(json.loads(Path(first).read_text()))
 
 
-def test_a_good_row_holds_the_page_byte_for_byte(program, standin):
-    ruwiki = standin["ruwiki"]
+def test_a_good_row_holds_the_page_byte_for_byte(program, fake):
+    ruwiki = fake["ruwiki"]
     title = ruwiki.titles()[-1]
     ruwiki.edit(title, 'a "quote", \\ \r\n\t\x00 \u2028 e\u0301 \U0001f600 &amp; \ufeff')
     page = ruwiki.pages[title]
-    standin.tick(86_400)
-    started = int(standin.now())
+    fake.tick(86_400)
+    started = int(fake.now())
     program.fetch("ruwiki")
     row = program.rows()[-1]
-    assert started - 60 <= row.pop("fetched_at").timestamp() <= standin.now()
+    assert started - 60 <= row.pop("fetched_at").timestamp() <= fake.now()
     assert row == {
         "wiki_id": "ruwiki",
         "host": "ru.wikipedia.org",
@@ -67,9 +67,9 @@ def test_a_good_row_holds_the_page_byte_for_byte(program, standin):
 
 
 @pytest.fixture
-def large_ruwiki(program, standin):
+def large_ruwiki(program, fake):
     """Enough HTML for several row groups, under titles that agree in their first 64 bytes."""
-    ruwiki, rng = standin["ruwiki"], random.Random(1)
+    ruwiki, rng = fake["ruwiki"], random.Random(1)
     for title in ruwiki.grow(16):
         ruwiki.edit(title, base64.b64encode(rng.randbytes(2_500_000)).decode())
     program.fetch("ruwiki")
@@ -102,7 +102,7 @@ def evolved_columns(program):
 
 
 @pytest.mark.parametrize("create", [reversed_columns, evolved_columns])
-def test_a_table_with_other_field_ids_and_column_order_is_written_and_reused(program, standin, enwiki, create):
+def test_a_table_with_other_field_ids_and_column_order_is_written_and_reused(program, fake, enwiki, create):
     tables.append(create(program), [tables.good("enwiki", "Left"), tables.good("dewiki", "Stays")])
     program.fetch("enwiki")
     enwiki.edit(enwiki.titles()[1])
@@ -131,7 +131,7 @@ def test_a_rerun_mends_a_duplicate(backfilled, enwiki):
     ],
     ids=["a column less", "a column more", "int", "no zone", "required", "unpartitioned", "two partitions", "format 1"],
 )
-def test_a_table_of_another_shape_is_refused_before_anything_is_fetched(program, standin, shape, named):
+def test_a_table_of_another_shape_is_refused_before_anything_is_fetched(program, fake, shape, named):
     before = tables.create(program, **shape).metadata_location
     assert named in program.run("fetch", "--all", exits=1).stderr
-    assert (standin.seen(api="rest"), program.table().metadata_location) == ([], before)
+    assert (fake.seen(api="rest"), program.table().metadata_location) == ([], before)

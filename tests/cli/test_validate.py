@@ -4,7 +4,7 @@ import pytest
 
 from tests.cli import tables
 from tests.cli.tables import failed, good
-from tests.standin import WIKIS
+from tests.fakewiki import WIKIS
 
 BOTH = ["--wiki", "enwiki", "--wiki", "dewiki"]
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from tests.fakewiki import WIKIS
 from tests.program import ROOT
-from tests.standin import WIKIS
 
 FILE = """\
 [bgwiki]
@@ -114,20 +114,20 @@ def test_entries_replace_or_add_wikis_and_the_last_wins(program):
 
 @pytest.mark.parametrize("namespace", ["Вікіпедія", "ВП", "Project", "wikipedia"])
 @pytest.mark.parametrize("space", [" ", "_"])
-def test_titles_may_be_typed_under_any_alias_and_with_underscores(program, standin, namespace, space):
+def test_titles_may_be_typed_under_any_alias_and_with_underscores(program, fake, namespace, space):
     prefix = f"{namespace}:Проєкт:Чи ви знаєте/Архів рубрики/".replace(" ", space)
     entry = f'[ukwiki]\nstructure = "multi_page"\ntitles = ["{prefix}2012-01"]\nprefix = "{prefix}"\npattern = "2.*"'
     assert program.fetch("ukwiki", "--wiki-entry", entry)["found"] == 2
-    assert program.pages("ukwiki") == standin["ukwiki"].archive()
+    assert program.pages("ukwiki") == fake["ukwiki"].archive()
 
 
-def test_a_prefix_that_ends_in_a_space_keeps_it(program, standin):
+def test_a_prefix_that_ends_in_a_space_keeps_it(program, fake):
     prefix = "Sjabloon:Hoofdpagina - wist je dat "
-    standin["nlwiki"].edit(f"{prefix}1")
-    standin["nlwiki"].edit(f"{prefix.strip()}je", decoy=True)
+    fake["nlwiki"].edit(f"{prefix}1")
+    fake["nlwiki"].edit(f"{prefix.strip()}je", decoy=True)
     entry = f'[nlwiki]\nstructure = "single_page"\ntitles = ["Wikipedia:Wist je dat"]\nprefix = "{prefix}"'
     program.fetch("nlwiki", "--wiki-entry", entry)
-    assert program.pages("nlwiki") == standin["nlwiki"].archive()
+    assert program.pages("nlwiki") == fake["nlwiki"].archive()
 
 
 @pytest.mark.parametrize(("typed", "meant"), [("enwki", "enwiki"), ("de.wikipedia.org", "dewiki"), ("fr", "frwiki")])

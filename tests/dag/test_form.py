@@ -3,7 +3,7 @@
 import pytest
 from dyk_archive.compat import AirflowFailException, AirflowSkipException
 
-from tests.standin import WIKIS
+from tests.fakewiki import WIKIS
 
 ENTRY = '[huwiki]\nstructure = "single_page"\ntitles = ["Wikipédia:Tudtad-e"]'
 SYNC = 'schedule = "@daily"\n'

@@ -6,7 +6,7 @@ import airflow
 import dyk_archive
 from airflow.providers.cncf.kubernetes.operators.pod import KubernetesPodOperator
 
-from tests.standin import WIKIS
+from tests.fakewiki import WIKIS
 
 FETCHES = {f"fetch_{wiki}" for wiki in WIKIS}
 

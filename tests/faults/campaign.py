@@ -78,8 +78,8 @@ class Meanwhile:
 class Campaign:
     """Injects one fault `rounds` times, each at a step chosen by the seed. One table in six is new."""
 
-    def __init__(self, program, standin, injector):
-        self.program, self.standin, self.injector = program, standin, injector
+    def __init__(self, program, fake, injector):
+        self.program, self.fake, self.injector = program, fake, injector
         self.steps = {}
         self.met = 0
 
@@ -90,7 +90,7 @@ class Campaign:
             if before and self.dice.random() < 1 / 6:
                 self.start_afresh()
                 before = None
-            trial = Trial(self.program, self.standin, self.dice, before=before)
+            trial = Trial(self.program, self.fake, self.dice, before=before)
             fault(trial, self.inject)
             before = trial.after
         self.recover()
@@ -116,7 +116,7 @@ class Campaign:
 
     def recover(self):
         """A clean run ends well, and every snapshot that the table still has can be read."""
-        trial = Trial(self.program, self.standin, self.dice, wikis=WIKIS)
+        trial = Trial(self.program, self.fake, self.dice, wikis=WIKIS)
         trial.judge(finish(trial.fetch()))
         table = self.program.table()
         for snapshot in table.snapshots():

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.e2e.image.conftest import docker  # noqa: F401
-from tests.standin import faults
+from tests.fakewiki import faults
 
 FETCH = ["fetch", "--wiki=enwiki"]
 # With the JSON around it, just under the 64 MiB that a body may have.
@@ -24,17 +24,17 @@ def capped(request):
     return run
 
 
-def enlarge(standin, count):
-    enwiki, dice = standin["enwiki"], random.Random(1)
+def enlarge(fake, count):
+    enwiki, dice = fake["enwiki"], random.Random(1)
     for title in enwiki.titles()[:count]:
         enwiki.edit(title, body=dice.randbytes(LARGEST_PAGE // 2).hex())
-    standin.tick()
+    fake.tick()
     return enwiki
 
 
 @pytest.mark.parametrize(("pages", "mebibytes"), [(1, 384), (6, 768)])
-def test_pages_of_64_mib_are_fetched_carried_over_and_exported(capped, standin, pages, mebibytes):
-    enwiki = enlarge(standin, pages)
+def test_pages_of_64_mib_are_fetched_carried_over_and_exported(capped, fake, pages, mebibytes):
+    enwiki = enlarge(fake, pages)
     capped(mebibytes, *FETCH)
     enwiki.edit(enwiki.prefix + "2030/May")
     capped(mebibytes, *FETCH)
@@ -42,18 +42,18 @@ def test_pages_of_64_mib_are_fetched_carried_over_and_exported(capped, standin, 
     assert capped.lake.pages("enwiki") == enwiki.archive()
 
 
-def test_bodies_that_unpack_to_far_over_the_limit_are_error_rows(capped, standin):
-    standin.script(faults.gzip_bomb(512), api="rest", times=3)
+def test_bodies_that_unpack_to_far_over_the_limit_are_error_rows(capped, fake):
+    fake.script(faults.gzip_bomb(512), api="rest", times=3)
     capped(256, *FETCH)
     assert [row["error"] is None for row in capped.lake.rows()].count(False) == 3
 
 
-def test_a_wiki_of_20000_pages_is_fetched_and_checked(capped, standin):
-    enwiki = standin["enwiki"]
+def test_a_wiki_of_20000_pages_is_fetched_and_checked(capped, fake):
+    enwiki = fake["enwiki"]
     # A listed redirect counts too.
     for number in range(20_000 - len(enwiki.titles()) - 1):
         enwiki.edit(f"{enwiki.prefix}2030/Part{number}")
-    standin.tick()
+    fake.tick()
     enwiki.batch = 5000
     for command in (FETCH, FETCH, ["validate", "--wiki=enwiki"], ["completeness", "--wiki=enwiki"]):
         capped(128, *command)

@@ -29,15 +29,15 @@ def change(wiki, dice):
 
 
 class Trial:
-    def __init__(self, program, standin, dice, wikis=None, before=None):
-        self.program, self.standin, self.dice = program, standin, dice
+    def __init__(self, program, fake, dice, wikis=None, before=None):
+        self.program, self.fake, self.dice = program, fake, dice
         self.wikis = wikis or dice.sample(WIKIS, 2)
         self.old, self.old_snapshots = before or state(program)
-        standin.heal()
+        fake.heal()
         for wiki_id in self.wikis:
-            change(standin[wiki_id], dice)
-        standin.tick()
-        self.new = self.old | {wiki_id: standin[wiki_id].archive() for wiki_id in self.wikis}
+            change(fake[wiki_id], dice)
+        fake.tick()
+        self.new = self.old | {wiki_id: fake[wiki_id].archive() for wiki_id in self.wikis}
 
     def fetch(self, env=None):
         wikis = [f"--wiki={wiki_id}" for wiki_id in self.wikis]

@@ -103,7 +103,7 @@ impl Error {
             unsafe { (api.gss_display_status)(&mut 0, status, kind, &Oid::of(MECHANISM), &mut 0, &mut text.0) };
             String::from_utf8_lossy(text.bytes()).into_owned()
         };
-        // The minor status says more, unless it is the library's stand-in for none.
+        // The minor status says more, unless it is the library's fake server for none.
         let detail = Some(words(minor, 2)).filter(|detail| minor != 0 && !["", "Success"].contains(&&**detail));
         Self { minor, message: detail.unwrap_or_else(|| words(major, 1)) }
     }

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
+from tests.fakewiki import WIKIS, burst, busiest_second
 from tests.program import CONTACT
-from tests.standin import WIKIS, burst, busiest_second
 
 
 def test_all_25_pods_and_the_validation_pass_at_the_first_try(backfill):

@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.fakewiki import WIKIS
 from tests.services.kubernetes import ADDRESS
 from tests.services.pushgateway import Pushgateway
-from tests.standin import WIKIS
 
 
 @pytest.fixture(scope="module")

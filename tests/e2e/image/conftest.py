@@ -10,7 +10,7 @@ IMAGE = os.environ.get("IMAGE") or "dyk-archive"
 
 
 class Docker:
-    """Runs the image against the stand-in, with `folder` mounted at its own path unless `mount` is off."""
+    """Runs the image against the fake server, with `folder` mounted at its own path unless `mount` is off."""
 
     def __init__(self, folder, endpoint):
         self.folder, self.endpoint = folder, endpoint
@@ -40,8 +40,8 @@ def image():
 
 
 @pytest.fixture
-def docker(tmp_path, standin):
-    docker = Docker(tmp_path, standin.url)
+def docker(tmp_path, fake):
+    docker = Docker(tmp_path, fake.url)
     yield docker
     for name in docker.names:
         subprocess.run(["docker", "rm", "--force", name], check=True, stdout=subprocess.DEVNULL)

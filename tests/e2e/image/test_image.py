@@ -8,9 +8,9 @@ import tarfile
 
 import pytest
 
+from tests.fakewiki import WIKIS, faults
 from tests.program import ROOT, Program, finish
 from tests.services.mediawiki import MediaWiki
-from tests.standin import WIKIS, faults
 
 CONFINED = ["--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--memory=256m", "--memory-swap=256m"]
 
@@ -61,26 +61,26 @@ def test_the_readmes_line_leaves_a_table_that_the_hosts_user_owns_and_pyiceberg_
 
 
 @pytest.mark.parametrize("user", [[], ["--user=54321:54321"]], ids=["its own user", "an unlisted user"])
-def test_it_does_the_job_read_only_without_capabilities_or_tmp_in_256_mb(docker, standin, user):
+def test_it_does_the_job_read_only_without_capabilities_or_tmp_in_256_mb(docker, fake, user):
     docker.run("fetch", "--all", flags=CONFINED + user)
     docker.run("validate", flags=CONFINED + user)
-    assert docker.lake.pages("ruwiki") == standin["ruwiki"].archive()
+    assert docker.lake.pages("ruwiki") == fake["ruwiki"].archive()
 
 
-def test_sigterm_ends_it_before_the_sigkill_a_second_later_and_nothing_is_half_written(docker, standin):
-    standin.script(faults.stall(60), api="rest", skip=2)
+def test_sigterm_ends_it_before_the_sigkill_a_second_later_and_nothing_is_half_written(docker, fake):
+    fake.script(faults.stall(60), api="rest", skip=2)
     fetch = docker.start("fetch", "--wiki", "enwiki")
-    standin.wait_for(3, api="rest")
+    fake.wait_for(3, api="rest")
     docker.terminate()
     finish(fetch, exits=143)
     assert docker.lake.snapshots() == []
 
 
 @pytest.mark.parametrize("warehouse", [[], ["--warehouse=/etc/warehouse"]])
-def test_a_table_that_would_vanish_with_the_container_is_refused(docker, standin, warehouse):
+def test_a_table_that_would_vanish_with_the_container_is_refused(docker, fake, warehouse):
     refusal = docker.run("fetch", "--all", *warehouse, flags=["--user=0"], mount=False, exits=2)
     assert "mount" in refusal.stderr
-    assert standin.requests == []
+    assert fake.requests == []
 
 
 def test_what_needs_no_table_needs_no_mount(docker):

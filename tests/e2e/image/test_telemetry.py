@@ -6,9 +6,9 @@ from collections import Counter
 
 import pytest
 
+from tests.fakewiki import faults
 from tests.program import finish
 from tests.services.collector import Collector
-from tests.standin import faults
 
 TRACE, PARENT = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 FETCH = ["fetch", "--wiki", "enwiki"]
@@ -61,18 +61,18 @@ def test_the_spans_form_one_tree_under_traceparent(docker, collector):
     }
 
 
-def test_the_metrics_count_what_the_server_saw(docker, collector, standin):
-    standin.script(faults.status(429, retry_after=1), api="rest", times=1)
+def test_the_metrics_count_what_the_server_saw(docker, collector, fake):
+    fake.script(faults.status(429, retry_after=1), api="rest", times=1)
     docker.run(*FETCH, env=collector.env)
-    assert totals(collector, "dyk.requests", by=STATUS) == Counter(request.status for request in standin.requests)
-    assert sum(point["value"] for point in collector.wait_for("dyk.request.duration")) == len(standin.requests)
+    assert totals(collector, "dyk.requests", by=STATUS) == Counter(request.status for request in fake.requests)
+    assert sum(point["value"] for point in collector.wait_for("dyk.request.duration")) == len(fake.requests)
     assert totals(collector, "dyk.retries") == {None: 1}
-    html = "".join(html for _, html in standin["enwiki"].archive().values())
+    html = "".join(html for _, html in fake["enwiki"].archive().values())
     assert totals(collector, "dyk.bytes") == {None: len(html.encode())}
 
 
-def test_the_time_held_back_is_at_most_what_the_server_asked_for(docker, collector, standin):
-    standin.script(faults.status(429, retry_after=3), api="rest", times=1)
+def test_the_time_held_back_is_at_most_what_the_server_asked_for(docker, collector, fake):
+    fake.script(faults.status(429, retry_after=3), api="rest", times=1)
     docker.run(*FETCH, "--rate=2", env=collector.env)
     assert 0 < totals(collector, "dyk.held_back")[None] <= 3
 
@@ -92,26 +92,26 @@ def test_the_last_spans_arrive_even_on_a_busy_machine(docker, collector):
     assert len(collector.wait_for("run", 30)) == len(collector.received("commit")) == 30
 
 
-def test_a_failed_run_is_flushed_and_marked(docker, collector, standin):
-    standin.script(faults.status(403))
+def test_a_failed_run_is_flushed_and_marked(docker, collector, fake):
+    fake.script(faults.status(403))
     docker.run(*FETCH, env=collector.env, exits=1)
     [run] = collector.wait_for("run")
     assert run["failed"] and run["attributes"]["exit_code"] == 1
     assert totals(collector, "dyk.requests", by=STATUS) == {403: 1}
 
 
-def test_an_interrupted_run_is_flushed(docker, collector, standin):
-    standin.script(faults.stall(60), api="rest")
+def test_an_interrupted_run_is_flushed(docker, collector, fake):
+    fake.script(faults.stall(60), api="rest")
     fetch = docker.start(*FETCH, env=collector.env)
-    standin.wait_for(api="rest")
+    fake.wait_for(api="rest")
     docker.terminate()
     finish(fetch, exits=143)
     assert collector.wait_for("run")[0]["attributes"]["exit_code"] == 143
     assert totals(collector, "dyk.requests", by=STATUS)[200] > 0
 
 
-def test_json_logs_are_ecs_and_carry_the_id_of_the_trace(docker, collector, standin):
-    standin.script(faults.status(503), api="rest", times=1)
+def test_json_logs_are_ecs_and_carry_the_id_of_the_trace(docker, collector, fake):
+    fake.script(faults.status(503), api="rest", times=1)
     lines = list(map(json.loads, docker.run(*FETCH, "--log-format=json", env=collector.env).stderr.splitlines()))
     assert lines and all({"@timestamp", "ecs.version", "log.level", "message"} <= set(line) for line in lines)
     assert {line["trace.id"] for line in lines} == {collector.wait_for("run")[0]["trace"]}
@@ -127,7 +127,7 @@ def test_it_can_be_turned_off(docker, collector, off):
 
 @pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
 @pytest.mark.parametrize("listens", [False, True], ids=["refuses", "never answers"])
-def test_a_dead_collector_neither_fails_a_run_nor_makes_it_wait_for_the_timeout(docker, standin, protocol, listens):
+def test_a_dead_collector_neither_fails_a_run_nor_makes_it_wait_for_the_timeout(docker, fake, protocol, listens):
     with socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))
         if listens:
@@ -138,4 +138,4 @@ def test_a_dead_collector_neither_fails_a_run_nor_makes_it_wait_for_the_timeout(
             "OTEL_EXPORTER_OTLP_TIMEOUT": "3600000",
         }
         docker.run(*FETCH, env=env)
-    assert docker.lake.pages("enwiki") == standin["enwiki"].archive()
+    assert docker.lake.pages("enwiki") == fake["enwiki"].archive()

@@ -64,26 +64,26 @@ def table_name():
 
 
 @pytest.fixture
-def sqlite_local(tmp_path, standin, table_name):
-    return SqliteLocal(tmp_path, standin.url, table=table_name)
+def sqlite_local(tmp_path, fake, table_name):
+    return SqliteLocal(tmp_path, fake.url, table=table_name)
 
 
 @pytest.fixture
-def postgres_s3(tmp_path, standin, table_name, seaweedfs, postgres):
-    backend = PostgresS3(tmp_path, standin.url, table_name, seaweedfs, postgres)
+def postgres_s3(tmp_path, fake, table_name, seaweedfs, postgres):
+    backend = PostgresS3(tmp_path, fake.url, table_name, seaweedfs, postgres)
     yield backend
     postgres.sql(f"DROP DATABASE {backend.database} WITH (FORCE)")
 
 
 @pytest.fixture
-def rest_s3(tmp_path, standin, table_name, seaweedfs):
+def rest_s3(tmp_path, fake, table_name, seaweedfs):
     with Turnstile(seaweedfs) as rest_catalog:
-        yield RestS3(tmp_path, standin.url, table_name, seaweedfs, rest_catalog)
+        yield RestS3(tmp_path, fake.url, table_name, seaweedfs, rest_catalog)
 
 
 @pytest.fixture
-def hive(tmp_path, standin, table_name, metastore, hdfs):
-    return HiveHdfs(tmp_path, standin.url, table_name, metastore, hdfs)
+def hive(tmp_path, fake, table_name, metastore, hdfs):
+    return HiveHdfs(tmp_path, fake.url, table_name, metastore, hdfs)
 
 
 @pytest.fixture(params=["sqlite_local", "postgres_s3", "rest_s3", "hive"])

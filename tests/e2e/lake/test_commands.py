@@ -4,16 +4,16 @@ import json
 
 import pytest
 
-from tests.standin import key
+from tests.fakewiki import key
 
 WIKIS = ["--wiki=enwiki", "--wiki=ruwiki"]
 
 
 @pytest.fixture
-def filled(backend, standin):
+def filled(backend, fake):
     backend.run("fetch", *WIKIS)
-    standin.tick()
-    standin.heal()
+    fake.tick()
+    fake.heal()
     return backend
 
 
@@ -28,17 +28,17 @@ def test_the_rehearsal_makes_no_table(backend):
     assert "does not exist" in backend.run("validate", exits=1).stderr
 
 
-def test_an_unchanged_rerun_fetches_and_commits_nothing(filled, standin):
+def test_an_unchanged_rerun_fetches_and_commits_nothing(filled, fake):
     before = filled.metadata_file()
     filled.run("fetch", *WIKIS)
-    assert (standin.seen(api="rest"), filled.metadata_file()) == ([], before)
+    assert (fake.seen(api="rest"), filled.metadata_file()) == ([], before)
 
 
-def test_the_reading_commands_agree_with_pyiceberg(filled, standin, tmp_path):
-    ruwiki, since = standin["ruwiki"], ids(filled)[-1]
+def test_the_reading_commands_agree_with_pyiceberg(filled, fake, tmp_path):
+    ruwiki, since = fake["ruwiki"], ids(filled)[-1]
     edited = ruwiki.titles()[-1]
     ruwiki.edit(edited)
-    standin.tick()
+    fake.tick()
     assert filled.json("completeness", *WIKIS, exits=1)["wikis"][1]["stale"] == [key(edited)]
     assert [page["action"] for page in filled.json("discover", "--wiki=ruwiki")["wikis"][0]["pages"]].count(
         "fetch"

@@ -4,10 +4,10 @@ import random
 import signal
 import threading
 
+from tests.fakewiki import WIKIS, faults
 from tests.faults.injectors import Disk
 from tests.faults.proxy import Cut
 from tests.program import finish
-from tests.standin import WIKIS, faults
 
 
 def edit(wiki):
@@ -18,16 +18,16 @@ def wikis_of_snapshots(backend):
     return [snapshot.summary["dyk.wiki"] for snapshot in backend.snapshots()]
 
 
-def test_writers_that_race_to_create_the_table_all_land_in_one(backend, standin):
+def test_writers_that_race_to_create_the_table_all_land_in_one(backend, fake):
     wikis = list(WIKIS)[:6]
     for process in [backend.start("fetch", "--wiki", wiki_id) for wiki_id in wikis]:
         finish(process)
     assert sorted(wikis_of_snapshots(backend)) == sorted(wikis)
-    assert {wiki_id: backend.pages(wiki_id) for wiki_id in wikis} == {id_: standin[id_].archive() for id_ in wikis}
+    assert {wiki_id: backend.pages(wiki_id) for wiki_id in wikis} == {id_: fake[id_].archive() for id_ in wikis}
 
 
-def test_a_partition_is_replaced_in_one_snapshot_and_the_old_one_stays_readable(backend, standin):
-    enwiki = standin["enwiki"]
+def test_a_partition_is_replaced_in_one_snapshot_and_the_old_one_stays_readable(backend, fake):
+    enwiki = fake["enwiki"]
     backend.run("fetch", "--wiki=enwiki", "--wiki=dewiki")
     before, old = backend.rows(), backend.snapshots()[-1].snapshot_id
     edit(enwiki)
@@ -35,43 +35,43 @@ def test_a_partition_is_replaced_in_one_snapshot_and_the_old_one_stays_readable(
     report = backend.fetch("enwiki")
     assert (report["fetched"], report["reused"]) == (1, 4)
     assert [snapshot.snapshot_id for snapshot in backend.snapshots()[1:]] == [old, report["snapshot"]]
-    assert (backend.pages("enwiki"), backend.pages("dewiki")) == (enwiki.archive(), standin["dewiki"].archive())
+    assert (backend.pages("enwiki"), backend.pages("dewiki")) == (enwiki.archive(), fake["dewiki"].archive())
     assert backend.rows(snapshot_id=old) == before
 
 
-def test_a_partition_larger_than_one_upload_is_written_and_read_back(backend, standin):
-    enwiki, dice = standin["enwiki"], random.Random(1)
+def test_a_partition_larger_than_one_upload_is_written_and_read_back(backend, fake):
+    enwiki, dice = fake["enwiki"], random.Random(1)
     for title in enwiki.titles():
         enwiki.edit(title, body=dice.randbytes(3_000_000).hex())
-    standin.tick()
+    fake.tick()
     backend.fetch("enwiki")
     edit(enwiki)
     assert backend.fetch("enwiki")["reused"] == 5
     assert backend.pages("enwiki") == enwiki.archive()
 
 
-def test_25_writers_that_commit_at_once_lose_nothing(backend, standin):
+def test_25_writers_that_commit_at_once_lose_nothing(backend, fake):
     backend.fetch("bgwiki")
-    edit(standin["bgwiki"])
+    edit(fake["bgwiki"])
     gate = threading.Barrier(len(WIKIS), timeout=120)
     for wiki_id in WIKIS:
-        standin.script(faults.after(gate.wait), wiki=wiki_id, api="rest", times=1)
+        fake.script(faults.after(gate.wait), wiki=wiki_id, api="rest", times=1)
     for process in [backend.start("fetch", "--wiki", wiki_id) for wiki_id in WIKIS]:
         finish(process, timeout=300)
     assert sorted(wikis_of_snapshots(backend)[1:]) == sorted(WIKIS)
     held = {(row["wiki_id"], row["archive_path"]): (row["rev_id"], row["content_body"]) for row in backend.rows()}
-    assert held == {(id_, key): page for id_ in WIKIS for key, page in standin[id_].archive().items()}
+    assert held == {(id_, key): page for id_ in WIKIS for key, page in fake[id_].archive().items()}
     assert not backend.locked()
 
 
-def test_a_run_whose_partition_changed_meanwhile_commits_nothing(backend, standin):
+def test_a_run_whose_partition_changed_meanwhile_commits_nothing(backend, fake):
     backend.fetch("dewiki")
-    standin.script(faults.after(lambda: backend.fetch("bgwiki")), wiki="bgwiki", api="rest", times=1)
+    fake.script(faults.after(lambda: backend.fetch("bgwiki")), wiki="bgwiki", api="rest", times=1)
     assert "another writer" in backend.fetch("bgwiki", exits=75)["error"]
     assert wikis_of_snapshots(backend) == ["dewiki", "bgwiki"]
 
 
-def test_a_commit_whose_reply_is_lost_and_then_overtaken_makes_one_snapshot(remote, catalog_proxy, standin):
+def test_a_commit_whose_reply_is_lost_and_then_overtaken_makes_one_snapshot(remote, catalog_proxy, fake):
     remote.fetch("bgwiki")
     before, lost, overtakers = remote.metadata_file(), threading.Event(), []
 
@@ -95,17 +95,17 @@ def test_a_commit_whose_reply_is_lost_and_then_overtaken_makes_one_snapshot(remo
     finish(overtakers[0])
     assert wikis_of_snapshots(remote) == ["bgwiki", "enwiki", "dewiki"]
     assert report["snapshot"] == remote.snapshots()[1].snapshot_id
-    assert remote.pages("enwiki") == standin["enwiki"].archive()
+    assert remote.pages("enwiki") == fake["enwiki"].archive()
 
 
-def test_on_sqlite_a_commit_that_is_reported_as_failed_makes_one_snapshot(sqlite_local, standin):
+def test_on_sqlite_a_commit_that_is_reported_as_failed_makes_one_snapshot(sqlite_local, fake):
     disk = Disk(sqlite_local)
     done = disk.run(refetch(sqlite_local), step_of_sqlites_commit(sqlite_local, disk), "lose")
     assert (done.returncode, len(sqlite_local.snapshots())) == (0, 3), done.stderr
-    assert sqlite_local.pages("enwiki") == standin["enwiki"].archive()
+    assert sqlite_local.pages("enwiki") == fake["enwiki"].archive()
 
 
-def test_a_writer_killed_in_its_commit_blocks_no_other(remote, catalog_proxy, standin):
+def test_a_writer_killed_in_its_commit_blocks_no_other(remote, catalog_proxy, fake):
     """Hive's lock outlives its holder. The other catalogs hold theirs only within one request."""
     remote.fetch("bgwiki")
 

@@ -24,23 +24,23 @@ QUICK_BEATS = {"DYK_PROPERTY": "iceberg.hive.lock-heartbeat-interval-ms=300"}
 
 
 @pytest.mark.parametrize("fault", ON_THE_CATALOG)
-def test_partitions_stay_whole_whatever_the_catalog_does(remote, catalog_proxy, standin, fault):
+def test_partitions_stay_whole_whatever_the_catalog_does(remote, catalog_proxy, fake, fault):
     speaks_http = catalog_proxy.env["DYK_CATALOG"].startswith("http")
     remote.env = QUICK_BEATS | remote.env
     wire = Wire(catalog_proxy, catalog_proxy.env, BAD_GATEWAY if speaks_http else b"")
-    Campaign(remote, standin, wire).run(fault, ON_THE_CATALOG[fault])
+    Campaign(remote, fake, wire).run(fault, ON_THE_CATALOG[fault])
 
 
 @pytest.mark.parametrize("fault", ON_THE_STORAGE)
-def test_partitions_stay_whole_whatever_the_storage_does(remote, storage_proxy, standin, fault):
+def test_partitions_stay_whole_whatever_the_storage_does(remote, storage_proxy, fake, fault):
     speaks_http = "DYK_PROPERTY" in storage_proxy.env
     remote.env = QUICK_BEATS | remote.env | storage_proxy.env
     wire = Wire(storage_proxy, {}, BAD_GATEWAY if speaks_http else b"")
-    Campaign(remote, standin, wire).run(fault, ON_THE_STORAGE[fault])
+    Campaign(remote, fake, wire).run(fault, ON_THE_STORAGE[fault])
 
 
 @pytest.mark.parametrize("remote", ["hive"], indirect=True)
-def test_partitions_stay_whole_when_the_metastore_crashes_and_restarts(remote, catalog_proxy, metastore, standin):
+def test_partitions_stay_whole_when_the_metastore_crashes_and_restarts(remote, catalog_proxy, metastore, fake):
     def restart():
         metastore.stop()
         metastore.start()
@@ -49,11 +49,11 @@ def test_partitions_stay_whole_when_the_metastore_crashes_and_restarts(remote, c
         trial.judge(inject(trial.fetch, restart))
 
     remote.env |= QUICK_BEATS
-    Campaign(remote, standin, Wire(catalog_proxy, catalog_proxy.env)).run(the_metastore_restarts, 2)
+    Campaign(remote, fake, Wire(catalog_proxy, catalog_proxy.env)).run(the_metastore_restarts, 2)
 
 
-def test_a_disk_that_really_fills_exits_75_and_keeps_the_old_partition(sqlite_local, standin):
-    enwiki = standin["enwiki"]
+def test_a_disk_that_really_fills_exits_75_and_keeps_the_old_partition(sqlite_local, fake):
+    enwiki = fake["enwiki"]
     sqlite_local.warehouse.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "small", sqlite_local.warehouse], check=True)
     try:

@@ -54,8 +54,8 @@ def plain_metastore():
 
 
 @pytest.fixture
-def fresh(tmp_path, standin, table_name, plain_metastore):
-    return PlainHive(tmp_path, standin.url, table_name, plain_metastore)
+def fresh(tmp_path, fake, table_name, plain_metastore):
+    return PlainHive(tmp_path, fake.url, table_name, plain_metastore)
 
 
 @pytest.fixture

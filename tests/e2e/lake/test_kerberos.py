@@ -13,11 +13,11 @@ from hdfs_native.fsspec import HdfsFileSystem
 
 from tests.e2e.lake.backends import HiveHdfs
 from tests.e2e.lake.test_image import IMAGE, docker
+from tests.fakewiki import WIKIS, faults
 from tests.faults.proxy import Cut, Proxy
 from tests.services.lake.hdfs_pair import HdfsPair
 from tests.services.lake.kerberos import REALM
 from tests.services.lake.metastore import Metastore
-from tests.standin import WIKIS, faults
 
 LEVELS = ["authentication", "integrity", "privacy"]
 FETCH = ["fetch", "--wiki=enwiki"]
@@ -40,11 +40,11 @@ def pairs_metastore(kdc, pair):
 
 
 @pytest.fixture
-def on_pair(tmp_path, standin, table_name, pairs_metastore, pair, monkeypatch):
+def on_pair(tmp_path, fake, table_name, pairs_metastore, pair, monkeypatch):
     # PyIceberg's HDFS client keeps to the cluster that it was first made for.
     monkeypatch.setenv("HADOOP_CONF_DIR", str(pair.conf))
     HdfsFileSystem.clear_instance_cache()
-    yield HiveHdfs(tmp_path, standin.url, table_name, pairs_metastore, pair)
+    yield HiveHdfs(tmp_path, fake.url, table_name, pairs_metastore, pair)
     HdfsFileSystem.clear_instance_cache()
 
 
@@ -60,12 +60,12 @@ def client(request, hive, hdfs, tmp_path):
 
 
 @pytest.fixture
-def refused(standin):
+def refused(fake):
     """Gives the message of a run that ended before it fetched a page."""
 
     def run(program, *arguments, exits=1, **env):
         done = program.run(*(arguments or FETCH), env=env, exits=exits)
-        assert standin.seen(wiki="enwiki", api="rest") == []
+        assert fake.seen(wiki="enwiki", api="rest") == []
         return done.stderr
 
     return run
@@ -98,7 +98,7 @@ def static(kdc):
 
 
 @pytest.mark.parametrize("level", LEVELS)
-def test_the_wire_is_protected_as_the_level_says(on_pair, standin, level):
+def test_the_wire_is_protected_as_the_level_says(on_pair, fake, level):
     on_pair.fetch("bgwiki", f"--property=hadoop.rpc.protection={level}")
     sent = {"metastore": [], "namenode": []}
     with Proxy(on_pair.catalog_port) as metastore, Proxy(on_pair.storage_port) as namenode:
@@ -109,34 +109,34 @@ def test_the_wire_is_protected_as_the_level_says(on_pair, standin, level):
             f"--property=dfs.namenode.rpc-address.pair.first=localhost:{namenode.port}",
             f"--property=hadoop.rpc.protection={level}",
         )
-    assert on_pair.pages("enwiki") == standin["enwiki"].archive()
+    assert on_pair.pages("enwiki") == fake["enwiki"].archive()
     for server, chunks in sent.items():
         assert (b"dyk_archive_pages" in b"".join(chunks)) == (level != "privacy"), server
         assert (WRAP_TOKEN + b"\x00\xff" in chunks[-1]) == (level == "integrity"), server
 
 
-def test_a_warehouse_without_a_host_is_on_the_default_file_system(on_pair, standin, tmp_path):
+def test_a_warehouse_without_a_host_is_on_the_default_file_system(on_pair, fake, tmp_path):
     on_pair.env |= {"DYK_CATALOG": f"sqlite:{tmp_path}/catalog.db", "DYK_WAREHOUSE": "hdfs:///hostless"}
     on_pair.fetch("enwiki")
-    assert on_pair.json("validate", "--wiki=enwiki")["rows"] == len(standin["enwiki"].archive())
+    assert on_pair.json("validate", "--wiki=enwiki")["rows"] == len(fake["enwiki"].archive())
 
 
-def test_a_run_carries_on_when_the_active_namenode_dies(on_pair, pair, static, standin):
+def test_a_run_carries_on_when_the_active_namenode_dies(on_pair, pair, static, fake):
     """The last test on the pair, since the first NameNode stays down."""
     static(on_pair)
     on_pair.fetch("bgwiki")
-    standin.script(faults.after(pair.fail_over), wiki="enwiki", api="rest", times=1)
+    fake.script(faults.after(pair.fail_over), wiki="enwiki", api="rest", times=1)
     on_pair.fetch("enwiki", "--property=dfs.ha.namenodes.pair=first, second")
     assert not pair.running()
     # The second NameNode's encryption keys have negative ids, which PyIceberg's client cannot use, nor a plain build.
     on_pair.run("export", "--wiki=enwiki", "--out=out")
     exported = sorted(file.read_text() for file in (on_pair.folder / "out/enwiki").iterdir())
-    assert exported == sorted(html for _, html in standin["enwiki"].archive().values())
+    assert exported == sorted(html for _, html in fake["enwiki"].archive().values())
 
 
-def test_a_keytab_needs_no_cache_and_no_place_to_write(hive, kdc, standin):
+def test_a_keytab_needs_no_cache_and_no_place_to_write(hive, kdc, fake):
     hive.fetch("enwiki", env={"KRB5_CLIENT_KTNAME": kdc.keytab("writer"), "KRB5CCNAME": "FILE:/nowhere/ccache"})
-    assert hive.pages("enwiki") == standin["enwiki"].archive()
+    assert hive.pages("enwiki") == fake["enwiki"].archive()
 
 
 def test_a_keytabs_principal_can_be_chosen(hive, kdc, tmp_path):
@@ -160,7 +160,7 @@ def test_the_host_in_a_principal_is_that_of_the_server_in_use(hive, metastore, r
     hive.fetch("enwiki", f"--catalog={by_address},{metastore.uri}")
 
 
-def test_a_ticket_that_is_renewed_during_a_run_is_taken_up(hive, kdc, standin, tmp_path):
+def test_a_ticket_that_is_renewed_during_a_run_is_taken_up(hive, kdc, fake, tmp_path):
     ticket = kdc.ticket("writer", tmp_path / "ccache")
 
     def cut_once(_):
@@ -171,7 +171,7 @@ def test_a_ticket_that_is_renewed_during_a_run_is_taken_up(hive, kdc, standin, t
         kdc.ticket("writer", tmp_path / "ccache")
         proxy.on_request = cut_once
 
-    standin.script(faults.after(renew_and_end_the_session), wiki="enwiki", api="rest", times=1)
+    fake.script(faults.after(renew_and_end_the_session), wiki="enwiki", api="rest", times=1)
     with Proxy(hive.catalog_port) as proxy:
         hive.fetch("enwiki", f"--catalog={hive.catalog_at(proxy.port)}", env={"KRB5CCNAME": ticket})
     # kinit emptied the cache, so only the new session can have put the metastore's ticket there.
@@ -236,7 +236,7 @@ def test_a_kdc_that_is_down_exits_75(hive, kdc, refused, tmp_path):
         )
 
 
-def test_the_static_binary_loads_none_of_the_hosts_name_services(hive, static, standin):
+def test_the_static_binary_loads_none_of_the_hosts_name_services(hive, static, fake):
     """A real module such as systemd's crashes it, depending on its version. This one always would."""
     static(hive)
     module = ["cc", "-shared", "-fPIC", "-x", "c", "-o", hive.folder / "libnss_trap.so.2", "-"]
@@ -246,13 +246,13 @@ def test_the_static_binary_loads_none_of_the_hosts_name_services(hive, static, s
     mount = 'mount --bind nsswitch.conf /etc/nsswitch.conf && exec "$@"'
     hive.prefix = ["unshare", "--mount", "sh", "-c", mount, "-", *hive.prefix]
     hive.fetch("enwiki")
-    assert hive.pages("enwiki") == standin["enwiki"].archive()
+    assert hive.pages("enwiki") == fake["enwiki"].archive()
 
 
-def test_the_static_binarys_kerberos_serves_many_threads_at_once(hive, static, standin):
+def test_the_static_binarys_kerberos_serves_many_threads_at_once(hive, static, fake):
     """Built without its locks, it corrupts the heap. That shows only by chance, so the build checks for them too."""
     static(hive)
     wikis = list(WIKIS)[:10]
     env = {"MALLOC_PERTURB_": 165, "DYK_CONCURRENCY": 32, "DYK_WIKI": ",".join(wikis)}
     hive.run("fetch", env=env)
-    assert len(hive.rows()) == sum(len(standin[wiki_id].archive()) for wiki_id in wikis)
+    assert len(hive.rows()) == sum(len(fake[wiki_id].archive()) for wiki_id in wikis)

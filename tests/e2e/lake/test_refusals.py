@@ -14,9 +14,9 @@ BEFORE_ANY_PAGE = pytest.mark.parametrize(
 
 
 @pytest.fixture(autouse=True)
-def no_page_is_fetched(standin):
+def no_page_is_fetched(fake):
     yield
-    assert standin.seen(wiki="enwiki", api="rest") == []
+    assert fake.seen(wiki="enwiki", api="rest") == []
 
 
 def test_a_server_that_is_down_or_silent_exits_75(postgres_s3, rest_s3, hive):
@@ -70,7 +70,7 @@ def test_a_postgres_role_that_may_only_read_exits_1(postgres_s3, postgres, comma
     assert "permission denied" in postgres_s3.run(*command, env=reader, exits=1).stderr
 
 
-def test_the_embedded_catalog_over_s3_needs_its_path(postgres_s3, standin, tmp_path):
+def test_the_embedded_catalog_over_s3_needs_its_path(postgres_s3, fake, tmp_path):
     assert "--catalog" in postgres_s3.run(*FETCH, env={"DYK_CATALOG": None}, exits=2).stderr
     report = postgres_s3.fetch("dewiki", env={"DYK_CATALOG": f"sqlite:{tmp_path}/catalog.db"})
-    assert report["fetched"] == len(standin["dewiki"].archive())
+    assert report["fetched"] == len(fake["dewiki"].archive())

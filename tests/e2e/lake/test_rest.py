@@ -17,15 +17,15 @@ def gateway(rest_s3, seaweedfs):
         yield gateway
 
 
-def test_a_token_and_the_servers_prefix_are_used(rest_s3, gateway, standin):
+def test_a_token_and_the_servers_prefix_are_used(rest_s3, gateway, fake):
     rest_s3.fetch("enwiki", WITH_TOKEN)
-    assert rest_s3.pages("enwiki") == standin["enwiki"].archive()
+    assert rest_s3.pages("enwiki") == fake["enwiki"].archive()
 
 
-def test_client_credentials_are_exchanged_for_one_token(rest_s3, gateway, standin):
+def test_client_credentials_are_exchanged_for_one_token(rest_s3, gateway, fake):
     rest_s3.fetch("enwiki", WITH_CREDENTIAL)
     assert [(grant["path"], grant["scope"]) for grant in gateway.grants] == [("/v1/oauth/tokens", "catalog")]
-    assert rest_s3.pages("enwiki") == standin["enwiki"].archive()
+    assert rest_s3.pages("enwiki") == fake["enwiki"].archive()
 
 
 def test_the_token_server_and_the_scope_can_be_set(rest_s3, gateway):
@@ -55,8 +55,8 @@ def test_a_wrong_secret_exits_1_and_is_not_shown(rest_s3, gateway, setting):
 
 
 @pytest.mark.parametrize("command", [["fetch"], ["discover", "--check-write"]], ids=["fetch", "rehearsal"])
-def test_a_principal_that_may_only_read_is_refused_before_any_page(rest_s3, gateway, standin, command):
+def test_a_principal_that_may_only_read_is_refused_before_any_page(rest_s3, gateway, fake, command):
     rest_s3.fetch("dewiki", WITH_TOKEN)
     gateway.read_only = True
     assert "may only read" in rest_s3.run(*command, "--wiki=enwiki", WITH_TOKEN, exits=1).stderr
-    assert standin.seen(wiki="enwiki", api="rest") == []
+    assert fake.seen(wiki="enwiki", api="rest") == []

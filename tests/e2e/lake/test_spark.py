@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from tests.fakewiki import key
 from tests.program import ROOT, TABLE
-from tests.standin import key
 
 COLUMNS = (
     "wiki_id string, host string, archive_path string, content_body string, rev_id bigint, rev_dt timestamp,"
@@ -51,37 +51,37 @@ def table(spark, table_name):
 
 
 @pytest.fixture
-def filled(hive, standin):
+def filled(hive, fake):
     hive.run("fetch", *(f"--wiki={wiki_id}" for wiki_id in WIKIS))
-    standin.tick()
+    fake.tick()
     return hive
 
 
-def assert_holds_the_archives(table, standin):
-    assert [table.pages(wiki_id) for wiki_id in WIKIS] == [standin[wiki_id].archive() for wiki_id in WIKIS]
+def assert_holds_the_archives(table, fake):
+    assert [table.pages(wiki_id) for wiki_id in WIKIS] == [fake[wiki_id].archive() for wiki_id in WIKIS]
 
 
 def edit(wiki):
     wiki.edit(wiki.titles()[0])
 
 
-def test_a_table_that_spark_made_and_filled_is_validated_and_overwritten(table, hive, standin):
+def test_a_table_that_spark_made_and_filled_is_validated_and_overwritten(table, hive, fake):
     table.create(", ".join(reversed(COLUMNS.split(", "))))
     table.insert("enwiki", "dewiki")
     table.insert("ruwiki")
     assert hive.json("validate", "--wiki=enwiki", "--wiki=dewiki", "--wiki=ruwiki")["rows"] == 3
     hive.run("fetch", "--wiki=enwiki", "--wiki=ruwiki")
-    assert_holds_the_archives(table, standin)
+    assert_holds_the_archives(table, fake)
     assert table.pages("dewiki") == {"Old_page": (1, "<html/>")}
 
 
-def test_rows_that_spark_compacted_are_reused(table, filled, standin):
+def test_rows_that_spark_compacted_are_reused(table, filled, fake):
     assert table.call("rewrite_data_files", "options => map('rewrite-all', 'true')").added_data_files_count == 2
     assert table.call("rewrite_manifests").added_manifests_count == 1
     assert filled.fetch("ruwiki")["snapshot"] is None
-    edit(standin["enwiki"])
+    edit(fake["enwiki"])
     assert filled.fetch("enwiki")["reused"] == 5
-    assert_holds_the_archives(table, standin)
+    assert_holds_the_archives(table, fake)
 
 
 def test_a_compaction_is_no_change(table, filled):
@@ -91,42 +91,42 @@ def test_a_compaction_is_no_change(table, filled):
 
 
 @pytest.mark.parametrize(("mode", "delete_files"), [("copy-on-write", 0), ("merge-on-read", 1)])
-def test_a_row_that_spark_deleted_is_fetched_again_and_other_deletes_stay(table, filled, standin, mode, delete_files):
-    deleted = {wiki_id: key(standin[wiki_id].titles()[1]) for wiki_id in WIKIS}
+def test_a_row_that_spark_deleted_is_fetched_again_and_other_deletes_stay(table, filled, fake, mode, delete_files):
+    deleted = {wiki_id: key(fake[wiki_id].titles()[1]) for wiki_id in WIKIS}
     table.sql(f"ALTER TABLE {{t}} SET TBLPROPERTIES ('write.delete.mode' = '{mode}')")
     table.sql("DELETE FROM {t} WHERE archive_path IN (:enwiki, :ruwiki)", **deleted)
     assert filled.json("validate", "--wiki=enwiki")["wikis"][0]["good"] == 5
 
     report = filled.fetch("enwiki")
     assert (report["fetched"], report["reused"]) == (1, 5)
-    assert table.pages("enwiki") == standin["enwiki"].archive()
-    assert set(table.pages("ruwiki")) == set(standin["ruwiki"].archive()) - {deleted["ruwiki"]}
+    assert table.pages("enwiki") == fake["enwiki"].archive()
+    assert set(table.pages("ruwiki")) == set(fake["ruwiki"].archive()) - {deleted["ruwiki"]}
     assert len(table.sql("SELECT * FROM {t}.delete_files")) == delete_files
 
     filled.run("expire", "--older-than=0s")
-    assert set(table.pages("ruwiki")) == set(standin["ruwiki"].archive()) - {deleted["ruwiki"]}
+    assert set(table.pages("ruwiki")) == set(fake["ruwiki"].archive()) - {deleted["ruwiki"]}
 
 
-def test_sparks_tags_branches_and_properties_outlive_a_fetch_and_an_expire(table, filled, standin):
-    old = standin["enwiki"].archive()
+def test_sparks_tags_branches_and_properties_outlive_a_fetch_and_an_expire(table, filled, fake):
+    old = fake["enwiki"].archive()
     table.sql("ALTER TABLE {t} CREATE TAG backfill RETAIN 365 DAYS")
     table.sql("ALTER TABLE {t} CREATE BRANCH trial")
     table.sql("DELETE FROM {t}.branch_trial WHERE wiki_id = 'ruwiki'")
     table.sql("ALTER TABLE {t} SET TBLPROPERTIES ('steward' = 'research')")
     references = "SELECT * FROM {t}.refs WHERE name != 'main' ORDER BY name"
     before = table.sql(references)
-    edit(standin["enwiki"])
+    edit(fake["enwiki"])
     filled.fetch("enwiki")
     filled.run("expire", "--older-than=0s")
     assert table.sql(references) == before
     assert table.pages("enwiki", "VERSION AS OF 'backfill'") == table.pages("enwiki", "VERSION AS OF 'trial'") == old
     assert table.sql("SHOW TBLPROPERTIES {t} ('steward')")[0].value == "research"
-    assert_holds_the_archives(table, standin)
+    assert_holds_the_archives(table, fake)
 
 
 @pytest.mark.parametrize("start", ["CALL system.rollback_to_snapshot", "INSERT OVERWRITE"])
-def test_the_manuals_statement_undoes_a_run_and_the_next_run_redoes_it(table, hive, standin, start):
-    dewiki = standin["dewiki"]
+def test_the_manuals_statement_undoes_a_run_and_the_next_run_redoes_it(table, hive, fake, start):
+    dewiki = fake["dewiki"]
     old, good = dewiki.archive(), hive.fetch("dewiki")["snapshot"]
     edit(dewiki)
     hive.fetch("dewiki")
@@ -137,10 +137,10 @@ def test_the_manuals_statement_undoes_a_run_and_the_next_run_redoes_it(table, hi
     assert table.pages("dewiki") == dewiki.archive()
 
 
-def test_spark_expires_our_snapshots_and_frees_the_replaced_file(table, filled, standin):
+def test_spark_expires_our_snapshots_and_frees_the_replaced_file(table, filled, fake):
     filled.fetch("enwiki", "--refetch")
     assert table.call("expire_snapshots", "older_than => TIMESTAMP '2999-01-01'").deleted_data_files_count == 1
-    assert_holds_the_archives(table, standin)
+    assert_holds_the_archives(table, fake)
 
 
 MENDABLE = {
@@ -157,19 +157,19 @@ MENDABLE = {
 
 
 @pytest.mark.parametrize("flaw", MENDABLE)
-def test_the_statements_in_a_refusal_mend_the_table(table, hive, standin, flaw):
+def test_the_statements_in_a_refusal_mend_the_table(table, hive, fake, flaw):
     table.create(**MENDABLE[flaw])
     table.insert("dewiki")
     refusal = hive.run("fetch", "--wiki=enwiki", exits=1).stderr
     assert flaw in refusal
-    assert standin.seen(api="rest") == []
+    assert fake.seen(api="rest") == []
     for statement in re.findall(r"ALTER TABLE [^;]+", refusal):
         table.sql(statement)
     # Files that were written under another partitioning take a second step.
     for statement in re.findall(r"CALL [^;]+", hive.run("fetch", "--wiki=enwiki", exits=None).stderr):
         table.sql(statement)
     hive.fetch("enwiki")
-    assert (table.pages("enwiki"), list(table.pages("dewiki"))) == (standin["enwiki"].archive(), ["Old_page"])
+    assert (table.pages("enwiki"), list(table.pages("dewiki"))) == (fake["enwiki"].archive(), ["Old_page"])
 
 
 BEYOND_MENDING = {

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.standin import WIKIS, burst, key, rest_api
+from tests.fakewiki import WIKIS, burst, key, rest_api
 
 
 @pytest.mark.parametrize("mediawiki", ["large"], indirect=True)

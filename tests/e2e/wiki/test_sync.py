@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.fakewiki import WIKIS, key
 from tests.services.pushgateway import Pushgateway
-from tests.standin import WIKIS, key
 
 PAGE, NEW = (WIKIS["dewiki"]["prefix"] + month for month in ("2019/11", "2030/01"))
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.standin import key
+from tests.fakewiki import key
 
 
 def entry(wiki_id, structure, **fields):

@@ -1,4 +1,4 @@
-"""Real MediaWiki 1.43 with Parsoid: the 25 wikis under their own host names, with the archives of `tests.standin`.
+"""Real MediaWiki 1.43 with Parsoid: the 25 wikis under their own host names, with the archives of `tests.fakewiki`.
 
 It needs root and Debian 12, and of Python only the standard library. The first start installs and seeds it under
 .cache/mediawiki; later ones take a second.

@@ -14,11 +14,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.fakewiki import SAMPLES, WIKIS
+from tests.fakewiki.samples import namespaces
+from tests.fakewiki.server import WIKI_OF_HOST, describe_target
+from tests.fakewiki.traffic import Request
 from tests.services.mediawiki.wiki import Wiki
-from tests.standin import SAMPLES, WIKIS
-from tests.standin.samples import namespaces
-from tests.standin.server import WIKI_OF_HOST, describe_target
-from tests.standin.traffic import Request
 
 HERE = Path(__file__).resolve().parent
 HOME = HERE.parents[2] / ".cache/mediawiki"
@@ -107,7 +107,7 @@ class MediaWiki:
 
     @property
     def requests(self):
-        """The answered requests in order of arrival, for `tests.standin.burst` and `busiest_second`."""
+        """The answered requests in order of arrival, for `tests.fakewiki.burst` and `busiest_second`."""
         lines = map(json.loads, (self.state / "requests.jsonl").read_text().splitlines())
         requests = [
             Request(

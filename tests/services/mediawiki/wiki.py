@@ -5,7 +5,7 @@ import json
 import socket
 from urllib.parse import urlencode
 
-from tests.standin import WIKIS, key, rest_api
+from tests.fakewiki import WIKIS, key, rest_api
 
 
 class Wiki:

@@ -1,11 +1,11 @@
-"""The stand-in answers as real MediaWiki does, so that the command-line tests mean something."""
+"""The fake server answers as real MediaWiki does, so that the command-line tests mean something."""
 
 import contextlib
 import http.client
 import json
 from urllib.parse import urlencode
 
-from tests.standin import WIKIS
+from tests.fakewiki import WIKIS
 
 ARCHIVE = "Did_you_know_archive"
 PAGES = [
@@ -35,15 +35,15 @@ def get(server, target):
         return response.status, {} if response.getheader("Location") else json.loads(body)
 
 
-def test_it_answers_for_pages_as_mediawiki_does(standin, mediawiki):
+def test_it_answers_for_pages_as_mediawiki_does(fake, mediawiki):
     def outline(server, title):
         status, body = get(server, f"/w/rest.php/v1/page/{title}/with_html")
         return status, body.get("errorKey"), body.get("key"), status == 200 and set(body)
 
-    assert [outline(standin, title) for title in PAGES] == [outline(mediawiki, title) for title in PAGES]
+    assert [outline(fake, title) for title in PAGES] == [outline(mediawiki, title) for title in PAGES]
 
 
-def test_it_answers_queries_as_mediawiki_does(standin, mediawiki):
+def test_it_answers_queries_as_mediawiki_does(fake, mediawiki):
     def outline(server, params):
         status, body = get(server, f"/w/api.php?action=query&format=json&formatversion=2&prop=info&{urlencode(params)}")
         query, marks = body.get("query", {}), {"missing", "invalid", "redirect", "lastrevid", "touched"}
@@ -51,4 +51,4 @@ def test_it_answers_queries_as_mediawiki_does(standin, mediawiki):
         steps = {step["from"]: step["to"] for step in query.get("normalized", []) + query.get("redirects", [])}
         return status, body.get("error", {}).get("code"), "query" in body, pages, steps
 
-    assert [outline(standin, params) for params in QUERIES] == [outline(mediawiki, params) for params in QUERIES]
+    assert [outline(fake, params) for params in QUERIES] == [outline(mediawiki, params) for params in QUERIES]

@@ -1,18 +1,18 @@
-"""The whole job for 25 wikis, against the stand-in: python3 -m tests.standin.demo BINARY WAREHOUSE"""
+"""The whole job for 25 wikis, against the fake server: python3 -m tests.fakewiki.demo BINARY WAREHOUSE"""
 
 import os
 import shlex
 import subprocess
 import sys
 
-from tests.standin import StandIn
+from tests.fakewiki import FakeWikis
 
 
 def main(binary, warehouse):
     # The settings of a real deployment, such as DYK_CATALOG or a proxy, must not steer made-up pages.
     env = {name: os.environ[name] for name in ("PATH", "TERM", "LANG", "NO_COLOR") if name in os.environ}
-    with StandIn() as standin:
-        fetch = ["fetch", "--all", "--endpoint", standin.url, "--contact", "demo@example.org", "--rate", "50"]
+    with FakeWikis() as fake:
+        fetch = ["fetch", "--all", "--endpoint", fake.url, "--contact", "demo@example.org", "--rate", "50"]
         for arguments in (fetch, ["validate"]):
             command = [binary, *arguments, "--warehouse", warehouse]
             print(f"\n$ {shlex.join(command)}", flush=True)

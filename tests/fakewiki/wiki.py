@@ -4,7 +4,7 @@ import html
 import itertools
 from dataclasses import dataclass, field
 
-from tests.standin.samples import SAMPLES, WIKIS, key, namespaces
+from tests.fakewiki.samples import SAMPLES, WIKIS, key, namespaces
 
 LONG_AGO = 1_600_000_000
 

@@ -12,11 +12,11 @@ from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from tests.standin import action_api, rest_api
-from tests.standin.answer import Answer
-from tests.standin.samples import WIKIS
-from tests.standin.traffic import Request
-from tests.standin.wiki import Wiki
+from tests.fakewiki import action_api, rest_api
+from tests.fakewiki.answer import Answer
+from tests.fakewiki.samples import WIKIS
+from tests.fakewiki.traffic import Request
+from tests.fakewiki.wiki import Wiki
 
 LONGEST_URL = 8192  # a gateway's limit
 WIKI_OF_HOST = {entry["host"]: wiki_id for wiki_id, entry in WIKIS.items()}
@@ -30,7 +30,7 @@ class Script:
     times: float
 
 
-class StandIn(socketserver.ThreadingTCPServer):
+class FakeWikis(socketserver.ThreadingTCPServer):
     """Serves while it is used as a context manager. `tls` is an `ssl.SSLContext`."""
 
     daemon_threads = True

@@ -1,7 +1,7 @@
 """`/w/api.php?action=query&formatversion=2`, as MediaWiki answers it, for the modules that the binary uses."""
 
-from tests.standin.answer import json_answer, timestamp
-from tests.standin.wiki import capitalized
+from tests.fakewiki.answer import json_answer, timestamp
+from tests.fakewiki.wiki import capitalized
 
 
 def error(code, info="", headers=None):
@@ -10,7 +10,7 @@ def error(code, info="", headers=None):
 
 def query(wiki, params):
     if (params.get("action"), params.get("format"), params.get("formatversion")) != ("query", "json", "2"):
-        return error("badvalue", "The stand-in knows only action=query&format=json&formatversion=2.")
+        return error("badvalue", "The fake server knows only action=query&format=json&formatversion=2.")
     if params.get("generator") == "allpages":
         return all_pages(wiki, params)
     if params.get("generator") == "categorymembers":
@@ -19,7 +19,7 @@ def query(wiki, params):
         return prefix_search(wiki, params)
     if "titles" in params:
         return look_up(wiki, params)
-    return error("badvalue", f"The stand-in does not know {params}.")
+    return error("badvalue", f"The fake server does not know {params}.")
 
 
 def all_pages(wiki, params):

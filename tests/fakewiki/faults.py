@@ -1,11 +1,11 @@
-"""Faults for `StandIn.script`. A fault is a function from `honest`, which makes the true answer, to an `Answer`."""
+"""Faults for `FakeWikis.script`. A fault is a function from `honest`, which makes the true answer, to an `Answer`."""
 
 import gzip
 import time
 from dataclasses import replace
 
-from tests.standin import action_api, rest_api
-from tests.standin.answer import Answer, json_answer
+from tests.fakewiki import action_api, rest_api
+from tests.fakewiki.answer import Answer, json_answer
 
 
 def answer(code, body=b"", headers=None):

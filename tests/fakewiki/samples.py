@@ -1,4 +1,4 @@
-"""A small made-up archive for each entry of dags/wikis.toml. The stand-in and real MediaWiki both start from it."""
+"""A small made-up archive for each entry of dags/wikis.toml. The fake server and real MediaWiki both start from it."""
 
 import tomllib
 from dataclasses import dataclass, field

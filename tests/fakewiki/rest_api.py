@@ -2,8 +2,8 @@
 
 from urllib.parse import quote
 
-from tests.standin.answer import Answer, json_answer, timestamp
-from tests.standin.samples import key
+from tests.fakewiki.answer import Answer, json_answer, timestamp
+from tests.fakewiki.samples import key
 
 
 def path(title):
