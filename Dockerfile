@@ -16,7 +16,6 @@ COPY Cargo.toml Cargo.lock ./
 RUN mkdir src && echo 'fn main() {}' >src/main.rs && build/static-binary && rm -r src dist
 
 COPY build.rs ./
-COPY dags/wikis.toml dags/
 COPY src src
 # Cargo goes by time, and the real main.rs may be older than the empty one.
 RUN touch src/main.rs && build/static-binary

@@ -28,7 +28,7 @@ variants:
           requirements: [build/static-kerberos]
           command: [build/static-kerberos]
       - custom:
-          requirements: [build/static-binary, Cargo.toml, Cargo.lock, build.rs, dags/wikis.toml, src/]
+          requirements: [build/static-binary, Cargo.toml, Cargo.lock, build.rs, src/]
           command: [build/static-binary]
 
   test:

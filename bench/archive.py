@@ -1,4 +1,4 @@
-"""A full-size archive for the wikis of dags/wikis.toml: about 1,900 pages and 400 MB, compressed once."""
+"""A full-size archive for the wikis of src/wikis/wikis.toml: about 1,900 pages and 400 MB, compressed once."""
 
 import calendar
 import hashlib
@@ -14,7 +14,7 @@ from bench import text
 
 ROOT = Path(__file__).resolve().parents[1]
 CACHE = ROOT / ".cache/bench"
-WIKIS_FILE = ROOT / "dags/wikis.toml"
+WIKIS_FILE = ROOT / "src/wikis/wikis.toml"
 WIKIS = tomllib.loads(WIKIS_FILE.read_text(encoding="utf-8"))
 
 # A wiki's pages besides its fixed titles: how many, their mean size in KB, and the end of their titles.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use reqwest::{ClientBuilder, StatusCode, redirect};
 use url::Url;
 
-use crate::exit::Exit;
+use crate::error::ErrorKind;
 use crate::secrets;
 
 pub const PRODUCT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
@@ -19,21 +19,22 @@ pub fn client(tls: bool, adjust: impl FnOnce(ClientBuilder) -> ClientBuilder) ->
         .connect_timeout(Duration::from_secs(10))
         .timeout(Duration::from_secs(30));
     adjust(if tls { builder } else { builder.tls_certs_only([]) }).build().map_err(|error| {
-        Exit::Usage.because(anyhow::Error::new(error).context("cannot set up HTTPS; check SSL_CERT_FILE"))
+        ErrorKind::Configuration.wrap(anyhow::Error::new(error).context("cannot set up HTTPS; check SSL_CERT_FILE"))
     })
 }
 
 /// A server's address, as given to `setting`. The error does not quote it, since it may hold a password.
 pub fn address(setting: &str, text: &str) -> Result<Url> {
     let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url
-        .ok_or_else(|| Exit::Usage.because(format!("{setting} must be a URL that starts with http:// or https://")))?;
+    let url = url.ok_or_else(|| {
+        ErrorKind::Configuration.because(format!("{setting} must be a URL that starts with http:// or https://"))
+    })?;
     secrets::hide_in(&url);
     Ok(url)
 }
 
 /// Whether the same request may fare better later.
-pub fn is_passing(status: StatusCode) -> bool {
+pub fn is_transient(status: StatusCode) -> bool {
     matches!(status.as_u16(), 408 | 429 | 500..)
 }
 

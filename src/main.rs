@@ -1,19 +1,20 @@
 //! Lands the Parsoid HTML of Wikipedias' Did You Know archives in an Iceberg table.
 //!
 //! Data flows one way: [`wikis`] are listed and fetched by [`mediawiki`], the rules in [`archive`] make rows of the
-//! pages, and [`lake`] commits them. Only [`commands`] joins these.
+//! pages, [`table`] writes those, and [`lake`] commits them. Only [`commands`] joins these.
 
 mod archive;
 mod commands;
-mod exit;
+mod error;
+mod hadoop;
 mod http;
-mod interrupt;
 mod lake;
 mod mediawiki;
 mod memory;
 mod secrets;
+mod table;
+mod table_name;
 mod telemetry;
-mod termination;
 mod title;
 mod wikis;
 
@@ -23,8 +24,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tracing::Instrument;
 
-use crate::commands::{Cli, Outcome};
-use crate::exit::{Exit, describe};
+use crate::commands::exit::Exit;
+use crate::commands::{Cli, Outcome, interrupt, termination};
+use crate::error::describe;
 use crate::telemetry::{Telemetry, progress};
 
 /// After a signal: how long a commit under way may take, and then the last telemetry.
@@ -32,10 +34,9 @@ const GRACE: (Duration, Duration) = (Duration::from_millis(500), Duration::from_
 const FLUSH: Duration = Duration::from_secs(1);
 
 fn main() -> Result<()> {
-    lake::hadoop::pin_name_services();
+    hadoop::pin_name_services();
     memory::tune_allocator();
-    #[allow(deprecated, reason = "it lacks only post-quantum key exchange, and builds in a fraction of the time")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let (cli, command) = Cli::read().unwrap_or_else(|error| {
         termination::record_usage_error(&error);
         error.exit()

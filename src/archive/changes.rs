@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::Held;
+use super::StoredRows;
 
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -23,7 +23,7 @@ pub struct Change {
 }
 
 /// Only good rows count, and of those only the revision and the HTML, which may be given as a hash.
-pub fn between<Html: PartialEq>(wiki_id: &str, old: &Held<Html>, new: &Held<Html>) -> Vec<Change> {
+pub fn between<Html: PartialEq>(wiki_id: &str, old: &StoredRows<Html>, new: &StoredRows<Html>) -> Vec<Change> {
     let keys = old.good_rows().chain(new.good_rows()).map(|row| &row.archive_path).sorted().dedup();
     let change = |key: &String| {
         let (old, new) = (old.good(key), new.good(key));
@@ -45,7 +45,7 @@ mod tests {
     use crate::archive::Row;
 
     fn actions(old: Row<u8>, new: Row<u8>) -> Vec<Action> {
-        between("enwiki", &Held::new(vec![old]), &Held::new(vec![new]))
+        between("enwiki", &StoredRows::new(vec![old]), &StoredRows::new(vec![new]))
             .into_iter()
             .map(|change| change.action)
             .collect()

@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use serde::Serialize;
 
 use super::validation::share;
-use super::{Held, Listed, Row};
+use super::{Listed, Row, StoredRows, Summary};
 
 #[derive(Default, Serialize)]
 pub struct Completeness {
@@ -21,10 +21,12 @@ pub struct Completeness {
 }
 
 impl Completeness {
-    /// The rows carry the length of their HTML.
-    pub fn of(listing: &[Listed], rows: &Held<usize>) -> Self {
-        let mut found =
-            Self { listed: listing.len(), bytes: rows.rows().filter_map(Row::html).sum(), ..Self::default() };
+    pub fn of(listing: &[Listed], rows: &StoredRows<Summary>) -> Self {
+        let mut found = Self {
+            listed: listing.len(),
+            bytes: rows.rows().filter_map(Row::html).map(|summary| summary.bytes).sum(),
+            ..Self::default()
+        };
         for page in listing {
             match (page.rev_id(), rows.good(&page.key).and_then(Row::rev_id)) {
                 (Some(latest), Some(stored)) if latest == stored => found.held += 1,

@@ -7,8 +7,8 @@ use chrono::{DateTime, Utc};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Content, Failure, FailureKind, Head, Held, Listed, Page, Plan, Row, Troubled};
-use crate::exit::Exit;
+use super::{Content, Failure, FailureKind, Head, Listed, Page, Plan, Row, StoredRows, Troubled};
+use crate::error::ErrorKind;
 use crate::wikis::Wiki;
 
 /// So many pages in a row that use up their attempts mean that the wiki is down.
@@ -51,7 +51,7 @@ impl Add for Counts {
 
 pub struct Ledger<'a> {
     wiki: &'a Wiki,
-    held: &'a Held,
+    held: &'a StoredRows,
     plan: &'a Plan,
     counts: Counts,
     written: HashSet<String>,
@@ -61,7 +61,7 @@ pub struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(wiki: &'a Wiki, held: &'a Held, plan: &'a Plan) -> Self {
+    pub fn new(wiki: &'a Wiki, held: &'a StoredRows, plan: &'a Plan) -> Self {
         let counts = Counts { found: plan.len(), reused: plan.reuse.len(), ..Counts::default() };
         Self {
             wiki,
@@ -193,21 +193,9 @@ pub struct Settlement {
 }
 
 impl Settlement {
-    /// Takes each stored row in turn, and gives it back, labelled as configured, if it is one to carry over.
-    pub fn carried(&mut self, row: Row, wiki: &Wiki) -> Option<Row> {
-        let head = self.carry.get(&row.archive_path)?;
-        if (head.rev_id(), head.fetched_at) != (row.rev_id(), row.fetched_at) {
-            return None;
-        }
-        self.carry.remove(&row.archive_path);
-        Some(Row { host: wiki.host.clone(), dated: Some(wiki.dated), ..row })
-    }
-
-    /// Once every stored row has been offered, one that is still wanted would be lost.
-    pub fn check_carried(&self) -> anyhow::Result<()> {
-        let refuse =
-            |key| Err(Exit::Refused.because(format!("the stored row of {key} has no HTML; run with --refetch")));
-        self.carry.keys().next().map_or(Ok(()), refuse)
+    /// The stored rows that stay, labelled as configured.
+    pub fn kept_rows(&self, wiki: &Wiki) -> Vec<Head> {
+        self.carry.values().map(|row| Row { host: wiki.host.clone(), dated: Some(wiki.dated), ..row.clone() }).collect()
     }
 
     /// How the wiki's run ends, once this state is committed.
@@ -217,25 +205,25 @@ impl Settlement {
         let found = self.counts.found;
         if let Some(first) = passing.first().filter(|_| passing.len() * 20 >= found) {
             let (failed, cause) = (passing.len(), &first.cause);
-            return Err(Exit::Passing.because(format!(
+            return Err(ErrorKind::Transient.because(format!(
                 "{failed} of {found} pages failed for now ({cause}); what was fetched is kept, so run it again"
             )));
         }
         match self.failures.first() {
-            Some((key, failure)) if self.good == 0 => Err(Exit::Refused
+            Some((key, failure)) if self.good == 0 => Err(ErrorKind::Refused
                 .because(format!("no good row is left ({key}: {}); check the wiki's entry", failure.cause))),
             _ => Ok(()),
         }
     }
 }
 
-impl Held {
+impl StoredRows {
     /// Refuses a next state with over 10% fewer good pages, and over 2 fewer.
     pub fn check_shrink(&self, after: usize) -> anyhow::Result<()> {
         let before = self.good_rows().count();
         let lost = before.saturating_sub(after);
         if lost > 2 && lost * 10 > before {
-            return Err(Exit::Refused.because(format!(
+            return Err(ErrorKind::Refused.because(format!(
                 "its good pages would shrink from {before} to {after}, so nothing is committed; \
                  if the archive really lost them, pass --allow-shrink"
             )));

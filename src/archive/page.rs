@@ -6,13 +6,13 @@ use chrono::{DateTime, Utc};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Listed {
     pub key: String,
-    pub standing: Standing,
+    pub standing: PageStatus,
     /// The listed redirects that lead here: keys under which the table may hold this page from before a move.
     pub former_keys: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Standing {
+pub enum PageStatus {
     /// `touched` moves whenever the HTML may have changed, as it does when a template is edited.
     Exists { rev_id: i64, touched: DateTime<Utc> },
     /// A fixed title with no page.
@@ -24,8 +24,8 @@ pub enum Standing {
 impl Listed {
     pub fn rev_id(&self) -> Option<i64> {
         match self.standing {
-            Standing::Exists { rev_id, .. } => Some(rev_id),
-            Standing::Missing | Standing::Unresolved => None,
+            PageStatus::Exists { rev_id, .. } => Some(rev_id),
+            PageStatus::Missing | PageStatus::Unresolved => None,
         }
     }
 }

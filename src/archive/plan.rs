@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use itertools::Itertools;
 use twox_hash::XxHash3_128;
 
-use super::{Failure, Head, Held, Listed, Standing};
+use super::{Failure, Head, Listed, PageStatus, StoredRows};
 
 /// Every listed page, in exactly one of three lists.
 #[derive(Debug, Default)]
@@ -17,11 +17,11 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(listing: Vec<Listed>, held: &Held, refetch: bool) -> Self {
+    pub fn new(listing: Vec<Listed>, held: &StoredRows, refetch: bool) -> Self {
         let mut plan = Self::default();
         for page in listing {
             match held.good(&page.key) {
-                _ if page.standing == Standing::Missing => plan.missing.push(page),
+                _ if page.standing == PageStatus::Missing => plan.missing.push(page),
                 Some(row) if !refetch && is_current(row, page.standing) => plan.reuse.push(page),
                 _ => plan.fetch.push(page),
             }
@@ -31,7 +31,7 @@ impl Plan {
 
     /// Moves the pages that failed last time to the end. They are shuffled, so that five that always fail
     /// cannot make every run give up before the same sixth.
-    pub fn postpone_failed(&mut self, held: &Held, troubled: &Troubled, random: &mut fastrand::Rng) {
+    pub fn postpone_failed(&mut self, held: &StoredRows, troubled: &Troubled, random: &mut fastrand::Rng) {
         let failed = |page: &mut Listed| {
             let error = held.get(&page.key).and_then(Head::error);
             error.is_some_and(|cause| cause != Failure::UNTRIED) || troubled.contains(&page.key)
@@ -47,8 +47,8 @@ impl Plan {
 }
 
 /// `touched` has whole seconds, so a change within the second of the fetch may have come after it.
-fn is_current(row: &Head, standing: Standing) -> bool {
-    let Standing::Exists { rev_id, touched } = standing else { return false };
+fn is_current(row: &Head, standing: PageStatus) -> bool {
+    let PageStatus::Exists { rev_id, touched } = standing else { return false };
     row.rev_id() == Some(rev_id) && row.fetched_at.is_some_and(|fetched| touched.timestamp() < fetched.timestamp())
 }
 
@@ -87,7 +87,7 @@ impl Display for Troubled {
 impl Listed {
     pub fn sample(key: &str, rev_id: i64, touched: i64) -> Self {
         let touched = chrono::DateTime::from_timestamp(touched, 0).unwrap();
-        Self { key: key.into(), standing: Standing::Exists { rev_id, touched }, former_keys: vec![] }
+        Self { key: key.into(), standing: PageStatus::Exists { rev_id, touched }, former_keys: vec![] }
     }
 }
 
@@ -97,7 +97,7 @@ mod tests {
     use crate::archive::{Content, Row};
 
     fn is_reused(rev_id: i64, touched: i64, refetch: bool) -> bool {
-        let held = Held::new(vec![Row::good_sample("A", 1, ())]);
+        let held = StoredRows::new(vec![Row::good_sample("A", 1, ())]);
         Plan::new(vec![Listed::sample("A", rev_id, touched)], &held, refetch).reuse.len() == 1
     }
 
@@ -114,7 +114,7 @@ mod tests {
     #[test]
     fn pages_that_failed_go_after_those_that_were_not_tried() {
         let untried = Row::sample("C", Content::Error(Failure::UNTRIED.into()));
-        let held = Held::new(vec![Row::error_sample("A"), Row::good_sample("B", 1, ()), untried]);
+        let held = StoredRows::new(vec![Row::error_sample("A"), Row::good_sample("B", 1, ()), untried]);
         let troubled = Troubled::parse(&Troubled::of(["B"].into_iter()).to_string());
         let mut plan = Plan::new(["A", "B", "C", "D"].map(|key| Listed::sample(key, 2, 0)).into(), &held, false);
         plan.postpone_failed(&held, &troubled, &mut fastrand::Rng::with_seed(1));

@@ -72,13 +72,13 @@ impl<Html> Row<Html> {
 
 /// What a partition holds, by page. Of a page that is there twice, the best row counts.
 #[derive(Debug)]
-pub struct Held<Html = ()> {
+pub struct StoredRows<Html = ()> {
     rows: HashMap<String, Row<Html>>,
     /// The rows that were one too many.
     pub duplicates: usize,
 }
 
-impl<Html> Held<Html> {
+impl<Html> StoredRows<Html> {
     pub fn new(mut rows: Vec<Row<Html>>) -> Self {
         let stored = rows.len();
         rows.sort_by_key(|row| (row.is_good(), row.fetched_at, row.rev_id()));

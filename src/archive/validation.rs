@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Head, Held};
+use super::{Head, StoredRows};
 use crate::wikis::Wiki;
 
 #[derive(Serialize)]
@@ -43,7 +43,7 @@ impl Validation {
         let (mut problems, mut warnings, mut wikis) = (vec![], vec![], vec![]);
         for (wiki, rows) in partitions {
             let (id, all, good) = (&wiki.id, rows.len(), rows.iter().filter(|row| row.is_good()).count());
-            let (errors, duplicates) = (all - good, Held::new(rows).duplicates);
+            let (errors, duplicates) = (all - good, StoredRows::new(rows).duplicates);
             if all == 0 {
                 problems.push(format!("{id} is missing: it has no row"));
             } else if good == 0 {

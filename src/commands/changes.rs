@@ -5,13 +5,13 @@ use chrono::Utc;
 use clap::Args;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
-use twox_hash::XxHash3_128;
 
 use super::flags::{Choice, Shared};
 use super::report::Outcome;
-use crate::archive::Held;
+use crate::archive::StoredRows;
 use crate::archive::changes::{self, Change};
-use crate::lake::{Partition, Since};
+use crate::lake::Since;
+use crate::table::{Partition, Partitions};
 
 #[derive(Args)]
 pub struct Changes {
@@ -32,7 +32,7 @@ impl Changes {
         }
         let table = shared.lake().await?.load().await?;
         let (from, to) = (table.snapshot_at(self.since)?, table.snapshot_id());
-        let (old, new) = tokio::try_join!(table.partitions(from), table.partitions(to))?;
+        let (old, new) = tokio::try_join!(Partitions::read(&table, from), Partitions::read(&table, to))?;
         let ids = self.choice.ids(shared, old.wiki_ids().chain(new.wiki_ids()))?;
         let changes: Vec<Change> =
             stream::iter(&ids).then(|id| between(id, old.of(id), new.of(id))).try_concat().await?;
@@ -49,7 +49,6 @@ async fn between(wiki_id: &str, old: Partition, new: Partition) -> Result<Vec<Ch
     if old.is_same_as(&new) {
         return Ok(vec![]);
     }
-    let hash = |html: String| XxHash3_128::oneshot(html.as_bytes());
-    let (old, new) = tokio::try_join!(old.reduced(hash), new.reduced(hash))?;
-    Ok(changes::between(wiki_id, &Held::new(old), &Held::new(new)))
+    let (old, new) = tokio::try_join!(old.summaries(), new.summaries())?;
+    Ok(changes::between(wiki_id, &StoredRows::new(old), &StoredRows::new(new)))
 }

@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 
 use super::flags::{Choice, Requests, Shared};
 use super::report::{self, Ending, Report};
-use crate::archive::{Held, Listed, Plan};
-use crate::exit::Exit;
-use crate::lake::Partitions;
+use crate::archive::{Listed, Plan, StoredRows};
+use crate::error::ErrorKind;
 use crate::mediawiki::{Candidates, Client};
+use crate::table::Partitions;
 use crate::wikis::Wiki;
 
 /// What it takes to list a usual archive: one request to resolve its titles, and one for its pages.
@@ -71,7 +71,7 @@ impl Discover {
             lake.check_write(table.as_ref()).await?;
         }
         let partitions = match &table {
-            Some(table) => Some(table.partitions(table.snapshot_id()).await?),
+            Some(table) => Some(Partitions::read(table, table.snapshot_id()).await?),
             None => None,
         };
         let discover = async |wiki: &Wiki| {
@@ -102,7 +102,7 @@ impl Discover {
             Some(partitions) => partitions.of(&wiki.id).heads().await?,
             None => vec![],
         };
-        let Plan { reuse, fetch, missing } = Plan::new(listing.pages, &Held::new(heads), self.refetch);
+        let Plan { reuse, fetch, missing } = Plan::new(listing.pages, &StoredRows::new(heads), self.refetch);
         let planned = |(action, pages): (_, Vec<Listed>)| {
             pages.into_iter().map(move |page| Planned { rev_id: page.rev_id(), archive_path: page.key, action })
         };
@@ -110,7 +110,7 @@ impl Discover {
             [("fetch", fetch), ("reuse", reuse), ("missing", missing)].into_iter().flat_map(planned).collect();
         report.pages.sort_by(|a, b| a.archive_path.cmp(&b.archive_path));
         match report.candidates {
-            Some(_) => Err(Exit::Refused.because("none of its titles exists; mend the wiki's entry")),
+            Some(_) => Err(ErrorKind::Refused.because("none of its titles exists; mend the wiki's entry")),
             None => Ok(()),
         }
     }

@@ -16,8 +16,8 @@ use twox_hash::XxHash3_128;
 
 use super::flags::{Choice, Shared};
 use super::report::{self, Report};
-use crate::exit::judge_io;
-use crate::lake::Partition;
+use crate::error::classify_io;
+use crate::table::{Partition, Partitions};
 use crate::title;
 
 /// With its hash and ending, a name fits even an encrypted file system's 143 bytes.
@@ -61,7 +61,7 @@ impl Export {
     pub async fn run(&self, shared: &Shared) -> Result<Exported> {
         let table = shared.lake().await?.load().await?;
         let snapshot = self.snapshot.or(table.snapshot_id());
-        let partitions = table.partitions(snapshot).await?;
+        let partitions = Partitions::read(&table, snapshot).await?;
         let export = |wiki_id: String| {
             let work = export_wiki(partitions.of(&wiki_id), wiki_id, self.out.clone(), self.pattern.clone());
             async { tokio::spawn(work).await? }
@@ -121,7 +121,7 @@ fn write(path: &Path, text: &str) -> Result<()> {
         let _ = fs::remove_file(path);
         File::create_new(path)?.write_all(text.as_bytes())
     };
-    write().map_err(judge_io).with_context(|| format!("cannot write {}", path.display()))
+    write().map_err(classify_io).with_context(|| format!("cannot write {}", path.display()))
 }
 
 impl Report for Exported {

@@ -8,8 +8,9 @@ use anyhow::Result;
 use clap::Args;
 use itertools::Itertools;
 
-use crate::exit::Exit;
-use crate::lake::{self, Lake, Properties, TableName};
+use super::place;
+use crate::error::ErrorKind;
+use crate::lake::{Lake, Properties, TableName};
 use crate::mediawiki::{self, Client};
 use crate::wikis::{Wiki, Wikis};
 use crate::{http, secrets};
@@ -50,8 +51,14 @@ pub struct Shared {
 impl Shared {
     pub async fn lake(&self) -> Result<Lake> {
         let (catalog, warehouse) = (given(&self.catalog), given(&self.warehouse));
-        Lake::open(lake::Settings::new(self.table.clone(), catalog, &self.catalog_name, warehouse, self.properties()?)?)
-            .await
+        Lake::open(place::lake_settings(
+            self.table.clone(),
+            catalog,
+            &self.catalog_name,
+            warehouse,
+            self.properties()?,
+        )?)
+        .await
     }
 
     pub fn wikis(&self) -> Result<Wikis> {
@@ -61,7 +68,7 @@ impl Shared {
     fn properties(&self) -> Result<Properties> {
         let property = |line: &str| {
             let (key, value) =
-                line.split_once('=').ok_or_else(|| Exit::Usage.because("--property must be KEY=VALUE"))?;
+                line.split_once('=').ok_or_else(|| ErrorKind::Configuration.because("--property must be KEY=VALUE"))?;
             let (key, value) = (key.trim().to_lowercase(), value.trim());
             if ["secret", "token", "password", "credential", "authorization", "api-key"]
                 .iter()
@@ -142,7 +149,7 @@ impl Requests {
     pub fn client(&self) -> Result<Client> {
         let is_reachable = |contact: &&str| contact.contains('@') || contact.contains("://");
         let contact = given(&self.contact).filter(is_reachable).ok_or_else(|| {
-            Exit::Usage.because("--contact (or DYK_CONTACT) must give your e-mail address or a URL: Wikimedia requires one in the User-Agent")
+            ErrorKind::Configuration.because("--contact (or DYK_CONTACT) must give your e-mail address or a URL: Wikimedia requires one in the User-Agent")
         })?;
         Client::new(mediawiki::Settings {
             contact: contact.into(),

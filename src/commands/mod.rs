@@ -4,11 +4,15 @@ mod changes;
 mod completeness;
 mod coverage;
 mod discover;
+pub mod exit;
 mod expire;
 mod export;
 mod fetch;
 mod flags;
+pub mod interrupt;
+mod place;
 mod report;
+pub mod termination;
 mod validate;
 mod wikis;
 
@@ -21,7 +25,8 @@ use serde_json::{Value, json};
 
 use self::flags::Shared;
 pub use self::report::Outcome;
-use crate::exit::{Exit, describe};
+use crate::commands::exit::Exit;
+use crate::error::describe;
 use crate::telemetry::LogFormat;
 
 const EXIT_CODES: &str = "Exit codes: 0 done; 1 a check failed or the run was refused; 2 wrong usage; \
@@ -134,14 +139,20 @@ mod tests {
 
     use super::*;
 
-    const MANUAL: &str = include_str!("../../docs/commands.md");
+    /// The shared flags, and each command's own page.
+    fn manual(cli: &clap::Command) -> String {
+        let pages = cli.get_subcommands().map(|command| format!("commands/{}", command.get_name()));
+        let read = |page| std::fs::read_to_string(format!("{}/docs/{page}.md", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        pages.chain(["commands".into()]).map(read).collect()
+    }
 
     #[test]
     fn the_manual_has_every_command_flag_and_default_of_help_and_no_other_flag() {
         let cli = Cli::command();
+        let manual = manual(&cli);
         let mut flags = BTreeSet::from(["help", "version"]);
         for command in cli.get_subcommands().chain([&cli]) {
-            assert!(MANUAL.contains(&format!("`{}", command.get_name())), "{}", command.get_name());
+            assert!(manual.contains(&format!("`{}", command.get_name())), "{}", command.get_name());
             for (arg, long) in command.get_arguments().filter_map(|arg| Some((arg, arg.get_long()?))) {
                 flags.insert(long);
                 let defaults =
@@ -149,11 +160,11 @@ mod tests {
                 let describes = |line: &str| {
                     line.starts_with(&format!("| `--{long}")) && defaults.iter().all(|default| line.contains(default))
                 };
-                assert!(MANUAL.lines().any(describes), "--{long} {defaults:?}");
+                assert!(manual.lines().any(describes), "--{long} {defaults:?}");
             }
         }
         let flag = Regex::new("--([a-z][a-z-]+)").unwrap();
-        assert_eq!(flag.captures_iter(MANUAL).map(|found| found.extract::<1>().1[0]).collect::<BTreeSet<_>>(), flags);
+        assert_eq!(flag.captures_iter(&manual).map(|found| found.extract::<1>().1[0]).collect::<BTreeSet<_>>(), flags);
     }
 
     #[test]

@@ -8,7 +8,8 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::exit::{Exit, describe};
+use crate::commands::exit::Exit;
+use crate::error::{ErrorKind, describe};
 use crate::mediawiki::Candidates;
 
 pub trait Report: Serialize {
@@ -43,24 +44,31 @@ impl Outcome {
 pub struct Ending {
     pub exit_code: Exit,
     pub error: Option<String>,
+    #[serde(skip)]
+    kind: Option<ErrorKind>,
 }
 
 impl Ending {
     pub fn of<T>(result: &Result<T>) -> Self {
-        result
-            .as_ref()
-            .err()
-            .map_or_else(Self::default, |error| Self { exit_code: Exit::of(error), error: Some(describe(error)) })
+        result.as_ref().err().map_or_else(Self::default, |error| Self {
+            exit_code: Exit::of(error),
+            error: Some(describe(error)),
+            kind: ErrorKind::of(error),
+        })
     }
 
     /// The worst of several wikis' endings, with a line for each cause.
     pub fn worst<'a>(endings: impl Iterator<Item = (&'a str, &'a Self)>) -> Result<()> {
-        let failed =
-            endings.filter_map(|(id, ending)| Some((id, ending.exit_code, ending.error.as_ref()?))).collect_vec();
-        let Some(exit) = failed.iter().map(|&(_, exit, _)| exit).max() else { return Ok(()) };
+        let failed = endings.filter_map(|(id, ending)| Some((id, ending, ending.error.as_ref()?))).collect_vec();
+        let Some(worst) = failed.iter().map(|&(_, ending, _)| ending).max_by_key(|ending| ending.exit_code) else {
+            return Ok(());
+        };
         let wikis_with = |cause| failed.iter().filter(|failure| failure.2 == cause).map(|failure| failure.0).join(", ");
         let causes = failed.iter().map(|&(.., cause)| cause).unique();
-        Err(exit.because(causes.map(|cause| format!("{}: {cause}", wikis_with(cause))).join("\n")))
+        Err(worst
+            .kind
+            .unwrap_or(ErrorKind::Refused)
+            .because(causes.map(|cause| format!("{}: {cause}", wikis_with(cause))).join("\n")))
     }
 }
 

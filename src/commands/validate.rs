@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::flags::{self, Choice, Shared};
 use super::report::{self, Report};
 use crate::archive::validation::{Validation, percent, share};
-use crate::exit::Exit;
+use crate::error::ErrorKind;
+use crate::table::Partitions;
 use crate::wikis::Wiki;
 
 #[derive(Args)]
@@ -34,7 +35,7 @@ impl Validate {
     pub async fn run(&self, shared: &Shared) -> Result<Validated> {
         let (wikis, lake) = (self.choice.wikis(shared)?, shared.lake().await?);
         let table = lake.load().await?;
-        let partitions = table.partitions(table.snapshot_id()).await?;
+        let partitions = Partitions::read(&table, table.snapshot_id()).await?;
         let heads = try_join_all(wikis.iter().map(async |wiki: &Wiki| partitions.of(&wiki.id).heads().await)).await?;
         let mut validation = Validation::of(wikis.iter().zip(heads).collect(), self.max_error_rate);
         let unlisted = partitions.wiki_ids().filter(|&id| wikis.iter().all(|wiki| wiki.id != id)).collect_vec();
@@ -77,6 +78,6 @@ impl Report for Validated {
         if self.validation.passed {
             return Ok(());
         }
-        Err(Exit::Refused.because(format!("the validation failed: {}", self.validation.problems.join("; "))))
+        Err(ErrorKind::Refused.because(format!("the validation failed: {}", self.validation.problems.join("; "))))
     }
 }

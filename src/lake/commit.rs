@@ -5,22 +5,21 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use iceberg::TableRequirement;
 use iceberg::spec::{MAIN_BRANCH, TableMetadataBuildResult, TableMetadataBuilder};
 
 use super::catalog::{Next, Swap};
 use super::{Lake, Properties, Table};
-use crate::exit::{Exit, describe};
-use crate::telemetry::progress;
+use crate::error::{ErrorKind, describe, is_transient};
 
 /// A conflict means that another writer got through, so it is worth outlasting any number of them.
 const CONFLICTS_FOR: Duration = Duration::from_secs(10 * 60);
 const FAILURES_FOR: Duration = Duration::from_secs(20);
 const MOST_FAILURES: usize = 8;
 
-pub(super) trait Change {
+pub trait Change {
     /// The table's next state, or `None` if `table` already shows the change.
     /// Each file that the attempt begins goes into `written`.
     async fn stage(&mut self, table: &Table, written: &mut Vec<String>) -> Result<Option<Next>>;
@@ -33,10 +32,10 @@ pub(super) trait Change {
 
 impl Lake {
     #[tracing::instrument(name = "commit", skip_all, fields(attempts))]
-    pub(super) async fn commit(&self, change: &mut impl Change) -> Result<()> {
+    pub async fn commit(&self, change: &mut impl Change) -> Result<()> {
         let _turn = self.committing.lock().await;
         let mut in_doubt = false;
-        match self.persist(change, &mut in_doubt).await {
+        match self.attempt_until_done(change, &mut in_doubt).await {
             Err(error) if in_doubt => {
                 Err(error.context("the outcome of the commit is unknown; a rerun is safe either way"))
             }
@@ -48,7 +47,7 @@ impl Lake {
         }
     }
 
-    async fn persist(&self, change: &mut impl Change, in_doubt: &mut bool) -> Result<()> {
+    async fn attempt_until_done(&self, change: &mut impl Change, in_doubt: &mut bool) -> Result<()> {
         let backoff =
             ExponentialBuilder::new().with_min_delay(Duration::from_millis(20)).with_max_delay(Duration::from_secs(1));
         let (start, mut failures) = (Instant::now(), vec![]);
@@ -64,7 +63,7 @@ impl Lake {
                     // The time runs from here, so that even after a long silence the outcome is looked up.
                     Some((error, None))
                 }
-                Err(error) if Exit::of(&error) != Exit::Passing || error.is::<Overtaken>() => return Err(error),
+                Err(error) if !is_transient(&error) => return Err(error),
                 Err(error) => Some((error, Some(began))),
             };
             if let Some((error, since)) = failure {
@@ -74,10 +73,10 @@ impl Lake {
                 }
                 tracing::warn!("commit: {}; looking at the table again", describe(&error));
             }
-            progress::waiting(wait, "another attempt to commit");
             tokio::time::sleep(wait).await;
         }
-        Err(anyhow!("other writers kept the table busy for {} minutes", CONFLICTS_FOR.as_secs() / 60))
+        Err(ErrorKind::Conflict
+            .because(format!("other writers kept the table busy for {} minutes", CONFLICTS_FOR.as_secs() / 60)))
     }
 
     async fn attempt(&self, change: &mut impl Change) -> Result<Swap> {
@@ -103,16 +102,9 @@ impl Lake {
 }
 
 /// Another writer changed what the change was made from, so no further attempt can be right.
-#[derive(Debug)]
-pub(super) struct Overtaken(pub &'static str);
-
-impl std::fmt::Display for Overtaken {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} since this run read it; run it again", self.0)
-    }
-}
-
-impl std::error::Error for Overtaken {}
+#[derive(Debug, thiserror::Error)]
+#[error("{0} since this run read it; run it again")]
+pub struct ConcurrentWrite(pub &'static str);
 
 struct SetProperties<F> {
     update: F,
@@ -128,7 +120,7 @@ impl<F: Fn(&Properties) -> Vec<(String, String)>> Change for SetProperties<F> {
 }
 
 /// Sets those that differ. An empty value removes its property.
-pub(super) fn set_properties(
+pub fn set_properties(
     builder: TableMetadataBuilder,
     table: &Table,
     properties: Vec<(String, String)>,
@@ -140,12 +132,12 @@ pub(super) fn set_properties(
 }
 
 impl Table {
-    pub(super) fn builder(&self) -> TableMetadataBuilder {
+    pub fn builder(&self) -> TableMetadataBuilder {
         self.metadata().clone().into_builder(self.state.metadata_location().map(str::to_owned))
     }
 
     /// A next state that may follow only this one.
-    pub(super) fn next(&self, built: TableMetadataBuildResult) -> Next {
+    pub fn next(&self, built: TableMetadataBuildResult) -> Next {
         let metadata = self.metadata();
         let requirements = vec![
             TableRequirement::UuidMatch { uuid: metadata.uuid() },

@@ -13,10 +13,10 @@ use serde::Serialize;
 
 use super::catalog::Next;
 use super::commit::Change;
-use super::partition::READS_AT_ONCE;
+use super::manifests::READS_AT_ONCE;
 use super::storage::{Listed, Location};
-use super::{Lake, Properties, Table, history, patiently};
-use crate::exit::Exit;
+use super::{Lake, Properties, Table, history, retry};
+use crate::error::ErrorKind;
 
 /// No run lasts this long, so an unused file of this age is no running writer's.
 const LEFTOVER_AGE: Duration = Duration::from_secs(3 * 24 * 3600);
@@ -43,7 +43,7 @@ impl Lake {
         // Listed before the table is loaded again, so that no file is newer than the state it is judged by.
         let stored = self.load().await?.stored_files().await?;
         // Another `expire` may delete what is being read, and then a newer state serves.
-        let (table, needed) = patiently(|| async {
+        let (table, needed) = retry(|| async {
             let table = self.load().await?;
             let after = imagined.as_ref().unwrap_or(table.metadata());
             let mut needed = table.files_of(after.snapshots().cloned().collect()).await?;
@@ -95,9 +95,8 @@ impl Change for DropSnapshots {
         let metadata = table.metadata();
         if table.properties().get("gc.enabled").is_some_and(|value| !value.eq_ignore_ascii_case("true")) {
             let name = &table.name;
-            return Err(
-                Exit::Refused.because(format!("{name} has gc.enabled = false, since other tables may share its files"))
-            );
+            return Err(ErrorKind::Refused
+                .because(format!("{name} has gc.enabled = false, since other tables may share its files")));
         }
         let references = history::references(metadata)?;
         let ids = history::superseded(metadata, &references, self.cutoff_ms);

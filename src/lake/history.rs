@@ -11,7 +11,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::Table;
-use crate::exit::Exit;
+use crate::error::ErrorKind;
 
 /// A point in the table's history.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,9 +40,9 @@ impl FromStr for Since {
 }
 
 impl Table {
-    pub(super) fn snapshot_by_id(&self, id: i64) -> Result<&SnapshotRef> {
+    pub fn snapshot_by_id(&self, id: i64) -> Result<&SnapshotRef> {
         let missing =
-            || Exit::Refused.because(format!("{} has no snapshot {id}: it has expired, or never was", self.name));
+            || ErrorKind::Refused.because(format!("{} has no snapshot {id}: it has expired, or never was", self.name));
         self.metadata().snapshot_by_id(id).ok_or_else(missing)
     }
 
@@ -66,7 +66,8 @@ impl Table {
             return Ok(None);
         }
         let (name, oldest) = (&self.name, oldest.clone().timestamp()?);
-        Err(Exit::Refused.because(format!("the state of {name} at {time} has expired: its history starts at {oldest}")))
+        Err(ErrorKind::Refused
+            .because(format!("the state of {name} at {time} has expired: its history starts at {oldest}")))
     }
 }
 

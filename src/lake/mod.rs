@@ -1,22 +1,15 @@
-//! The Iceberg table, in any catalog and on any storage.
+//! Any Iceberg table, in any catalog and on any storage. Nothing here knows of wikis.
 //!
-//! A [`Lake`] is opened from the [`Settings`] that `place` reads, and loads a [`Table`]: one state, checked against
-//! the `schema`. A table's `partition`s are read by `reader`; a [`Writer`] makes new files for one, and `replace` or
-//! `expire` change the table through the one protocol in `commit`. A `catalog` supplies only the swap.
+//! A [`Lake`] is opened from [`Settings`], and loads a [`Table`]: one state, checked against the [`Blueprint`].
+//! Every change goes through the one protocol in `commit`. A `catalog` supplies only the swap.
 
-mod catalog;
-mod columns;
-mod commit;
+pub mod catalog;
+pub mod commit;
 mod expire;
-pub mod hadoop;
 mod history;
-mod partition;
-mod place;
-mod reader;
-mod replace;
-mod schema;
+mod manifests;
+mod settings;
 mod storage;
-mod writer;
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -31,12 +24,11 @@ use uuid::Uuid;
 use self::catalog::{Catalog, Swap};
 pub use self::expire::Expiry;
 pub use self::history::Since;
-pub use self::partition::{Partition, Partitions};
-pub use self::place::{Settings, TableName};
-pub use self::replace::Replacement;
+pub use self::settings::{Blueprint, CatalogUri, Settings};
+pub use self::storage::Location;
 use self::storage::Storage;
-pub use self::writer::Writer;
-use crate::exit::Exit;
+use crate::error::{ErrorKind, is_transient};
+pub use crate::table_name::TableName;
 
 /// Iceberg's catalog and storage properties.
 pub type Properties = HashMap<String, String>;
@@ -53,9 +45,9 @@ pub struct Lake {
 /// One state of the table.
 #[derive(Clone)]
 pub struct Table {
-    name: TableName,
-    state: iceberg::table::Table,
-    storage: Storage,
+    pub name: TableName,
+    pub state: iceberg::table::Table,
+    pub storage: Storage,
 }
 
 impl Lake {
@@ -67,8 +59,8 @@ impl Lake {
 
     /// The table as it is now, if it exists. One of another shape is refused.
     pub async fn find(&self) -> Result<Option<Table>> {
-        let Some(current) = patiently(|| self.catalog.load()).await? else { return Ok(None) };
-        schema::check(&self.name, &current.metadata)?;
+        let Some(current) = retry(|| self.catalog.load()).await? else { return Ok(None) };
+        (self.settings.blueprint.check)(&self.name, &current.metadata)?;
         let state = iceberg::table::Table::builder()
             .identifier(iceberg::TableIdent::from_strs([&self.name.namespace, &self.name.name])?)
             .metadata(current.metadata)
@@ -83,7 +75,7 @@ impl Lake {
     pub async fn load(&self) -> Result<Table> {
         let missing = || {
             let (name, catalog) = (&self.name, &self.settings.catalog);
-            Exit::Refused
+            ErrorKind::Refused
                 .because(format!("the table {name} does not exist in {catalog}; `dyk-archive fetch` creates it"))
         };
         self.find().await?.ok_or_else(missing)
@@ -91,25 +83,27 @@ impl Lake {
 
     /// The table, created if missing, and known to take our writes.
     pub async fn prepare(&self) -> Result<Table> {
-        self.settings.check_lasting()?;
+        self.settings.check_durable()?;
         let find_or_create = || async {
             if let Some(table) = self.find().await? {
                 return Ok(table);
             }
             // Whoever wins a race to create it, the table is there afterwards.
             match self.catalog.create().await? {
-                Swap::Done | Swap::Conflict => self.find().await?.context("the catalog is busy"),
+                Swap::Done | Swap::Conflict => {
+                    self.find().await?.ok_or_else(|| ErrorKind::Transient.because("the catalog is busy"))
+                }
                 Swap::Unknown(error) => self.find().await?.ok_or(error),
             }
         };
-        let table = patiently(find_or_create).await.with_context(|| format!("cannot open {}", self.name))?;
+        let table = retry(find_or_create).await.with_context(|| format!("cannot open {}", self.name))?;
         self.check_write(Some(&table)).await?;
         Ok(table)
     }
 
     /// Fails where a write would. It makes an empty file and removes it, and leaves the table as it is.
     pub async fn check_write(&self, table: Option<&Table>) -> Result<()> {
-        self.settings.check_lasting()?;
+        self.settings.check_durable()?;
         let probes = match table {
             Some(table) => {
                 vec![table.data_location(&(table.data_name() + "-probe.parquet"))?, table.new_manifest_location()?]
@@ -123,20 +117,20 @@ impl Lake {
             self.storage.delete(&location).await
         };
         let storage = futures::future::try_join_all(probes.into_iter().map(probe));
-        let checked = tokio::try_join!(storage, patiently(|| self.catalog.check_write()));
+        let checked = tokio::try_join!(storage, retry(|| self.catalog.check_write()));
         checked.map(drop).with_context(|| format!("cannot write to {}", self.name))
     }
 }
 
 /// Rides out a short failure, and leaves time to report a long one within a minute.
-async fn patiently<T, F: Future<Output = Result<T>>>(attempt: impl FnMut() -> F) -> Result<T> {
+async fn retry<T, F: Future<Output = Result<T>>>(attempt: impl FnMut() -> F) -> Result<T> {
     let start = Instant::now();
     let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(50)).with_max_times(6).with_jitter();
-    attempt.retry(backoff).when(|error| Exit::of(error) == Exit::Passing && start.elapsed().as_secs() < 10).await
+    attempt.retry(backoff).when(|error| is_transient(error) && start.elapsed().as_secs() < 10).await
 }
 
 /// Positive, and from the system's randomness, so that no two writers draw the same.
-fn unique_number() -> i64 {
+pub fn unique_number() -> i64 {
     let (high, low) = Uuid::new_v4().as_u64_pair();
     ((high ^ low) >> 1) as i64
 }
@@ -151,15 +145,15 @@ impl Table {
         self.snapshot().map(|snapshot| snapshot.snapshot_id())
     }
 
-    fn snapshot(&self) -> Option<&SnapshotRef> {
+    pub fn snapshot(&self) -> Option<&SnapshotRef> {
         self.metadata().current_snapshot()
     }
 
-    fn metadata(&self) -> &TableMetadata {
+    pub fn metadata(&self) -> &TableMetadata {
         self.state.metadata()
     }
 
-    fn file_io(&self) -> &FileIO {
+    pub fn file_io(&self) -> &FileIO {
         self.state.file_io()
     }
 
@@ -169,16 +163,16 @@ impl Table {
     }
 
     /// A new data file's name, without its ending. The table's UUID in each name tells `expire` whose file it is.
-    fn data_name(&self) -> String {
+    pub fn data_name(&self) -> String {
         format!("{}-{}", self.metadata().uuid(), Uuid::new_v4().simple())
     }
 
     /// This and the next have exactly Java's forms, since a table bucket on S3 takes no others.
-    fn new_manifest_location(&self) -> Result<String> {
+    pub fn new_manifest_location(&self) -> Result<String> {
         self.metadata_location(&format!("{}-m{}.avro", self.metadata().uuid(), unique_number()))
     }
 
-    fn new_manifest_list_location(&self, snapshot_id: i64) -> Result<String> {
+    pub fn new_manifest_list_location(&self, snapshot_id: i64) -> Result<String> {
         self.metadata_location(&format!("snap-{snapshot_id}-{}-{}.avro", unique_number(), self.metadata().uuid()))
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use chrono::{DateTime, Utc};
 use reqwest::StatusCode;
 use serde::Deserialize;
@@ -14,9 +14,9 @@ use url::{Url, form_urlencoded};
 use super::Client;
 use super::client::{DEFAULT_PAUSE, Reply};
 use super::page::MOST_REDIRECTS;
-use super::retry::Setback;
+use super::retry::RequestError;
 use crate::archive::FailureKind::Passing;
-use crate::exit::Exit;
+use crate::error::ErrorKind;
 use crate::telemetry::{metrics, progress};
 
 /// A longer query goes in a POST: fifty non-Latin titles overflow a URL.
@@ -107,9 +107,12 @@ impl Client {
             let Some(token) = answer.next else { return Ok(()) };
             let plain = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             next = token.into_iter().map(|(name, value)| (name, plain(value))).collect();
-            ensure!(seen.insert(next.clone()), "the listing of {host} never ends: its continuation repeats");
+            ensure!(
+                seen.insert(next.clone()),
+                ErrorKind::Transient.because(format!("the listing of {host} never ends: its continuation repeats"))
+            );
         }
-        Err(Exit::Refused
+        Err(ErrorKind::Refused
             .because(format!("the listing of {host} goes on past {MOST_BATCHES} batches; narrow the entry")))
     }
 
@@ -123,15 +126,16 @@ impl Client {
         url.set_query(form.is_none().then_some(&query));
         let attempt = || async { self.judge(&self.take_lane(host, url.clone(), form).await?, host) };
         self.persist(&format!("{host}: listing"), attempt).await.map_err(|setback| match setback {
-            Setback::Stop(error) | Setback::Halted(error) => error,
-            failed => {
-                self.check_not_halted().err().unwrap_or_else(|| anyhow!("cannot list {host}: {}", failed.describe()))
-            }
+            RequestError::Stop(error) | RequestError::Halted(error) => error,
+            failed => self
+                .check_not_halted()
+                .err()
+                .unwrap_or_else(|| ErrorKind::Transient.because(format!("cannot list {host}: {}", failed.describe()))),
         })
     }
 
     /// One attempt, as the only one in flight on this API.
-    async fn take_lane(&self, host: &str, mut url: Url, form: Option<&str>) -> Result<Reply, Setback> {
+    async fn take_lane(&self, host: &str, mut url: Url, form: Option<&str>) -> Result<Reply, RequestError> {
         let mut free_at = self.action_lane.lock().await;
         let pause = free_at.saturating_duration_since(Instant::now());
         if !pause.is_zero() {
@@ -152,29 +156,29 @@ impl Client {
             url = next;
         }
         let advice = "check --endpoint and the wiki's host";
-        Err(Setback::Stop(
-            Exit::Refused.because(format!("the API of {host} redirects elsewhere or in a loop; {advice}")),
+        Err(RequestError::Stop(
+            ErrorKind::Refused.because(format!("the API of {host} redirects elsewhere or in a loop; {advice}")),
         ))
     }
 
-    fn judge(&self, reply: &Reply, host: &str) -> Result<Answer, Setback> {
+    fn judge(&self, reply: &Reply, host: &str) -> Result<Answer, RequestError> {
         if reply.status != StatusCode::OK {
             return Err(reply.refusal(host));
         }
-        let answer: Answer = serde_json::from_slice(&reply.body).map_err(Setback::unreadable)?;
+        let answer: Answer = serde_json::from_slice(&reply.body).map_err(RequestError::unreadable)?;
         let Some(ApiError { code, info }) = &answer.error else {
             // Any other JSON would read as an empty list.
             let is_answer = answer.query.is_some() || answer.next.is_some() || answer.batchcomplete.is_some();
-            return if is_answer { Ok(answer) } else { Err(Setback::unreadable("it is not MediaWiki's answer")) };
+            return if is_answer { Ok(answer) } else { Err(RequestError::unreadable("it is not MediaWiki's answer")) };
         };
         let cause = format!("{code} ({})", info.chars().take(200).collect::<String>());
         let lasting = ["invalidcategory", "invalidtitle", "badvalue", "readapidenied", "mwoauth-invalid-authorization"];
         if lasting.contains(&code.as_str()) {
-            return Err(Setback::Stop(Exit::Refused.because(format!("{host} refused the listing: {cause}"))));
+            return Err(RequestError::Stop(ErrorKind::Refused.because(format!("{host} refused the listing: {cause}"))));
         }
         if matches!(code.as_str(), "maxlag" | "ratelimited") && !reply.named_a_pause {
             self.pacer.hold(DEFAULT_PAUSE, &format!("the server asked for a pause ({code})"));
         }
-        Err(Setback::new(Passing, cause, Some(reply.status)))
+        Err(RequestError::new(Passing, cause, Some(reply.status)))
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::action::{Batch, Params, Titled};
 use super::{Client, Listing};
-use crate::exit::describe;
+use crate::error::describe;
 use crate::wikis::{Source, Structure, Wiki};
 
 const ENWIKI: &str = "en.wikipedia.org";

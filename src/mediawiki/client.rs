@@ -15,9 +15,9 @@ use tokio::time::Instant;
 use url::{Host, Url};
 
 use super::pace::Pacer;
-use super::retry::Setback;
+use super::retry::RequestError;
 use crate::archive::FailureKind::{Lasting, Passing};
-use crate::exit::{Exit, describe};
+use crate::error::{ErrorKind, describe};
 use crate::telemetry::metrics;
 use crate::{http, secrets};
 
@@ -64,7 +64,7 @@ impl Client {
     pub fn new(settings: Settings) -> Result<Self> {
         let Settings { contact, endpoint, rate, concurrency, token } = settings;
         let agent = HeaderValue::try_from(format!("{} ({contact}) reqwest/0.13", http::PRODUCT))
-            .map_err(|_| Exit::Usage.because("--contact holds a character that cannot go in a header"))?;
+            .map_err(|_| ErrorKind::Configuration.because("--contact holds a character that cannot go in a header"))?;
         let token = token.as_deref().map(bearer).transpose()?;
         let tls = endpoint.as_ref().is_none_or(|url| url.scheme() == "https");
         let plain_token = token.is_some() && !tls;
@@ -128,9 +128,9 @@ impl Client {
         request.header(header::HOST, host).header(header::ACCEPT_ENCODING, "gzip").headers(HeaderMap::from_iter(token))
     }
 
-    pub(super) async fn exchange(&self, _: &Slot, url: &Url, form: Option<&str>) -> Result<Reply, Setback> {
+    pub(super) async fn exchange(&self, _: &Slot, url: &Url, form: Option<&str>) -> Result<Reply, RequestError> {
         let request = self.request(url, form);
-        self.pacer.turn().await.map_err(Setback::Halted)?;
+        self.pacer.turn().await.map_err(RequestError::Halted)?;
         let start = Instant::now();
         let response = request.send().await;
         let status = response.as_ref().map_or(0, |response| response.status().as_u16());
@@ -147,7 +147,7 @@ impl Client {
         reply
     }
 
-    async fn receive(&self, response: Response, start: Instant) -> Result<Reply, Setback> {
+    async fn receive(&self, response: Response, start: Instant) -> Result<Reply, RequestError> {
         let (status, headers) = (response.status(), response.headers());
         let now = text(headers, header::DATE).and_then(http_date).unwrap_or_else(Utc::now);
         let pause = pause_asked(status, text(headers, header::RETRY_AFTER), now);
@@ -165,26 +165,27 @@ impl Client {
 
 impl Reply {
     /// The setback for a status that is no success, where nothing more is known about it.
-    pub fn refusal(&self, host: &str) -> Setback {
+    pub fn refusal(&self, host: &str) -> RequestError {
         let code = self.status.as_u16();
-        let stop = |advice| Setback::Stop(Exit::Refused.because(format!("{host} answered HTTP {code}, {advice}")));
+        let stop =
+            |advice| RequestError::Stop(ErrorKind::Refused.because(format!("{host} answered HTTP {code}, {advice}")));
         match code {
             401 => stop("which is not about a page; check DYK_ACCESS_TOKEN"),
             403 | 407 => {
                 stop("which is not about a page; check --contact, the proxy and whether this client is blocked")
             }
             404 => stop("which is not about a page; check --endpoint and the wiki's host"),
-            300..500 if !http::is_passing(self.status) => {
-                Setback::new(Lasting, format!("HTTP {code}"), Some(self.status))
+            300..500 if !http::is_transient(self.status) => {
+                RequestError::new(Lasting, format!("HTTP {code}"), Some(self.status))
             }
-            _ => Setback::new(Passing, format!("HTTP {code}"), Some(self.status)),
+            _ => RequestError::new(Passing, format!("HTTP {code}"), Some(self.status)),
         }
     }
 }
 
-async fn read_body(mut response: Response) -> Result<Vec<u8>, Setback> {
+async fn read_body(mut response: Response) -> Result<Vec<u8>, RequestError> {
     let status = Some(response.status());
-    let too_large = || Setback::new(Lasting, format!("the body is over {} MiB", LARGEST_BODY >> 20), status);
+    let too_large = || RequestError::new(Lasting, format!("the body is over {} MiB", LARGEST_BODY >> 20), status);
     let gzipped =
         text(response.headers(), header::CONTENT_ENCODING).is_some_and(|name| name.eq_ignore_ascii_case("gzip"));
     let announced = response.content_length().unwrap_or(0) as usize;
@@ -207,17 +208,17 @@ async fn read_body(mut response: Response) -> Result<Vec<u8>, Setback> {
     match MultiGzDecoder::new(&received[..]).take(LARGEST_BODY as u64 + 1).read_to_end(&mut body) {
         Ok(size) if size > LARGEST_BODY => Err(too_large()),
         Ok(_) => Ok(body),
-        Err(error) => Err(Setback::new(Passing, "broken body", status).with_detail(error.to_string())),
+        Err(error) => Err(RequestError::new(Passing, "broken body", status).with_detail(error.to_string())),
     }
 }
 
-fn broken(error: reqwest::Error, status: Option<StatusCode>) -> Setback {
+fn broken(error: reqwest::Error, status: Option<StatusCode>) -> RequestError {
     let cause = match status {
         _ if error.is_timeout() => "timed out",
         Some(_) => "broken body",
         None => "connection failed",
     };
-    Setback::new(Passing, cause, status).with_detail(describe(&error.without_url().into()))
+    RequestError::new(Passing, cause, status).with_detail(describe(&error.without_url().into()))
 }
 
 /// `Retry-After` is a number of seconds, or a date on the server's clock.
@@ -238,8 +239,9 @@ fn http_date(text: &str) -> Option<DateTime<Utc>> {
 
 fn bearer(token: &str) -> Result<HeaderValue> {
     secrets::hide(token);
-    let mut value = HeaderValue::try_from(format!("Bearer {token}"))
-        .map_err(|_| Exit::Usage.because("DYK_ACCESS_TOKEN holds a character that cannot go in a header"))?;
+    let mut value = HeaderValue::try_from(format!("Bearer {token}")).map_err(|_| {
+        ErrorKind::Configuration.because("DYK_ACCESS_TOKEN holds a character that cannot go in a header")
+    })?;
     value.set_sensitive(true);
     Ok(value)
 }

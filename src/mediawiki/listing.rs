@@ -8,8 +8,8 @@ use percent_encoding::percent_decode_str;
 
 use super::Client;
 use super::action::{Batch, PageInfo, Params, Step};
-use crate::archive::{Listed, Standing};
-use crate::exit::Exit;
+use crate::archive::{Listed, PageStatus};
+use crate::error::ErrorKind;
 use crate::telemetry::progress;
 use crate::title;
 use crate::wikis::{MOST_PAGES, Source, Wiki};
@@ -31,12 +31,13 @@ pub struct Listing {
 impl Listing {
     /// Refuses a listing whose entry must be wrong.
     pub fn check(&self) -> Result<()> {
-        let refuse = |source| Err(Exit::Refused.because(format!("{source} matches no page; mend the wiki's entry")));
+        let refuse =
+            |source| Err(ErrorKind::Refused.because(format!("{source} matches no page; mend the wiki's entry")));
         self.unmatched.as_ref().map_or(Ok(()), refuse)
     }
 
     pub(super) fn finds_nothing(&self) -> bool {
-        self.unmatched.is_some() || self.pages.iter().all(|page| page.standing == Standing::Missing)
+        self.unmatched.is_some() || self.pages.iter().all(|page| page.standing == PageStatus::Missing)
     }
 }
 
@@ -102,9 +103,9 @@ impl Found {
             former_keys.extend(earlier.former_keys.into_iter().chain([earlier.key]).filter(|former| *former != key));
         }
         let standing = match (page.lastrevid, page.touched) {
-            _ if page.missing => Standing::Missing,
-            (Some(rev_id), Some(touched)) => Standing::Exists { rev_id, touched },
-            _ => Standing::Unresolved,
+            _ if page.missing => PageStatus::Missing,
+            (Some(rev_id), Some(touched)) => PageStatus::Exists { rev_id, touched },
+            _ => PageStatus::Unresolved,
         };
         self.pages.insert(key.clone(), Listed { key, standing, former_keys });
     }
@@ -221,9 +222,8 @@ impl Client {
 
 fn check_size(pages: usize) -> Result<()> {
     if pages > MOST_PAGES {
-        return Err(
-            Exit::Refused.because("the archive has over 20,000 pages, which is the limit; narrow the wiki's entry")
-        );
+        return Err(ErrorKind::Refused
+            .because("the archive has over 20,000 pages, which is the limit; narrow the wiki's entry"));
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::time::{Instant, sleep_until};
 
-use crate::exit::Exit;
+use crate::error::ErrorKind;
 use crate::telemetry::{metrics, progress};
 
 /// A longer pause is better spent outside this process.
@@ -70,7 +70,7 @@ impl Pacer {
     pub fn quiet_until(&self) -> Result<Instant> {
         match *self.quiet.lock().expect("no panic under the lock") {
             Quiet::Until(until) => Ok(until),
-            Quiet::ForGood(pause) => Err(Exit::Passing.because(format!(
+            Quiet::ForGood(pause) => Err(ErrorKind::Transient.because(format!(
                 "the server's Retry-After asks for a pause of {} s, over the limit of 15 minutes; run again after it",
                 pause.as_secs()
             ))),
@@ -95,6 +95,6 @@ mod tests {
     async fn a_pause_over_the_limit_ends_all_requests() {
         let pacer = Pacer::new(1e9);
         pacer.hold(Duration::MAX, "");
-        assert_eq!(Exit::of(&pacer.turn().await.unwrap_err()), Exit::Passing);
+        assert_eq!(ErrorKind::of(&pacer.turn().await.unwrap_err()), Some(ErrorKind::Transient));
     }
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::client::Reply;
-use super::retry::Setback;
+use super::retry::RequestError;
 use super::{Client, Slot};
 use crate::archive::FailureKind::Lasting;
 use crate::archive::{Failure, Page};
@@ -50,16 +50,16 @@ impl Client {
         let cause = secrets::mask(setback.describe());
         tracing::Span::current().record("otel.status_description", &cause);
         match setback {
-            Setback::Stop(error) => Err(error),
-            Setback::Halted(_) => Ok(Err(Failure::untried())),
-            Setback::Failed { failure, .. } => {
+            RequestError::Stop(error) => Err(error),
+            RequestError::Halted(_) => Ok(Err(Failure::untried())),
+            RequestError::Failed { failure, .. } => {
                 tracing::warn!("{what}: {cause}");
                 Ok(Err(failure))
             }
         }
     }
 
-    async fn attempt_page(&self, slot: &Slot, host: &str, mut url: Url) -> Result<Page, Setback> {
+    async fn attempt_page(&self, slot: &Slot, host: &str, mut url: Url) -> Result<Page, RequestError> {
         let mut status = None;
         for _ in 0..=MOST_REDIRECTS {
             let reply = self.exchange(slot, &url, None).await?;
@@ -69,11 +69,11 @@ impl Client {
                 _ if reply.status != StatusCode::OK => return Err(judge(&reply, host)),
                 _ => {
                     let WithHtml { key, latest, html, redirect_target } =
-                        sonic_rs::from_slice(&reply.body).map_err(Setback::unreadable)?;
+                        sonic_rs::from_slice(&reply.body).map_err(RequestError::unreadable)?;
                     let Some(target) = redirect_target else {
                         // Even an empty page has a head, so this must not replace a good row.
                         if key.is_empty() || html.is_empty() || latest.id <= 0 {
-                            return Err(Setback::unreadable("it has no title, HTML or revision"));
+                            return Err(RequestError::unreadable("it has no title, HTML or revision"));
                         }
                         return Ok(Page {
                             key,
@@ -89,13 +89,13 @@ impl Client {
             url = self
                 .follow(&url, &location)
                 .filter(|url| url.path().starts_with(title::PAGE_ROUTE))
-                .ok_or_else(|| Setback::new(Lasting, "it redirects out of the wiki", status))?;
+                .ok_or_else(|| RequestError::new(Lasting, "it redirects out of the wiki", status))?;
         }
-        Err(Setback::new(Lasting, format!("it redirects in a loop, or more than {MOST_REDIRECTS} times"), status))
+        Err(RequestError::new(Lasting, format!("it redirects in a loop, or more than {MOST_REDIRECTS} times"), status))
     }
 }
 
-fn judge(reply: &Reply, host: &str) -> Setback {
+fn judge(reply: &Reply, host: &str) -> RequestError {
     let key = serde_json::from_slice::<RestError>(&reply.body).ok().and_then(|error| error.key.or(error.error));
     // A gateway's JSON may have an `error` too, but not in the form of MediaWiki's message keys.
     let key = key.filter(|key| key.starts_with("rest-") && key.len() < 100);
@@ -103,7 +103,7 @@ fn judge(reply: &Reply, host: &str) -> Setback {
         (404, Some("rest-nonexistent-title")) => Failure::gone().into(),
         (_, None | Some("rest-no-match" | "rest-read-denied")) => reply.refusal(host),
         (code @ (400 | 403 | 404 | 413), Some(key)) => {
-            Setback::new(Lasting, secrets::mask(format!("HTTP {code} {key}")), Some(reply.status))
+            RequestError::new(Lasting, secrets::mask(format!("HTTP {code} {key}")), Some(reply.status))
         }
         _ => reply.refusal(host),
     }

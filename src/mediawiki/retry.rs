@@ -11,7 +11,7 @@ use crate::telemetry::{metrics, progress};
 
 const ATTEMPTS: usize = 4;
 
-pub enum Setback {
+pub enum RequestError {
     /// It concerns this request alone. The detail is for the log, where the failure's cause is for the table.
     Failed { failure: Failure, detail: Option<String> },
     /// No request to this wiki can succeed.
@@ -20,7 +20,7 @@ pub enum Setback {
     Halted(anyhow::Error),
 }
 
-impl Setback {
+impl RequestError {
     pub fn new(kind: FailureKind, cause: impl Into<String>, status: Option<StatusCode>) -> Self {
         Failure { kind, cause: cause.into(), http_status: status.map(|status| status.as_u16().into()) }.into()
     }
@@ -50,7 +50,7 @@ impl Setback {
     }
 }
 
-impl From<Failure> for Setback {
+impl From<Failure> for RequestError {
     fn from(failure: Failure) -> Self {
         Self::Failed { failure, detail: None }
     }
@@ -59,13 +59,13 @@ impl From<Failure> for Setback {
 impl Client {
     /// Repeats `attempt` after a passing failure. Jitter adds up to as much again, so the waits are
     /// about 1, 2 and 4 seconds.
-    pub(super) async fn persist<T, F>(&self, what: &str, attempt: impl FnMut() -> F) -> Result<T, Setback>
+    pub(super) async fn persist<T, F>(&self, what: &str, attempt: impl FnMut() -> F) -> Result<T, RequestError>
     where
-        F: Future<Output = Result<T, Setback>>,
+        F: Future<Output = Result<T, RequestError>>,
     {
         let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(750)).with_max_times(ATTEMPTS - 1);
-        let may_help = |setback: &Setback| setback.is_passing() && self.check_not_halted().is_ok();
-        let note = |setback: &Setback, wait: Duration| {
+        let may_help = |setback: &RequestError| setback.is_passing() && self.check_not_halted().is_ok();
+        let note = |setback: &RequestError, wait: Duration| {
             metrics().retries.add(1, &[]);
             let cause = setback.describe();
             tracing::warn!("{what}: {cause}; trying again");

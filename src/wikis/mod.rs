@@ -12,10 +12,9 @@ use itertools::Itertools;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::exit::Exit;
+use crate::error::ErrorKind;
 
-/// The DAG reads this same file.
-const BUILT_IN: &str = include_str!("../../dags/wikis.toml");
+const BUILT_IN: &str = include_str!("wikis.toml");
 const LARGEST_FILE: u64 = 4 << 20;
 
 /// The most pages that one wiki's archive may have.
@@ -104,8 +103,8 @@ impl Wikis {
     }
 
     fn amend(&mut self, origin: &str, text: &str) -> Result<()> {
-        let wikis =
-            file::parse(text, &self.0).map_err(|mistake| Exit::Usage.because(format!("{origin}, {mistake}")))?;
+        let wikis = file::parse(text, &self.0)
+            .map_err(|mistake| ErrorKind::Configuration.because(format!("{origin}, {mistake}")))?;
         self.0.extend(wikis.into_iter().map(|wiki| (wiki.id.clone(), wiki)));
         Ok(())
     }
@@ -126,12 +125,15 @@ impl Wikis {
             names.map(|name| strsim::damerau_levenshtein(id, name)).into_iter().min()
         };
         let nearest = self.0.values().min_by_key(distance).map_or("", |wiki| &wiki.id);
-        Exit::Usage.because(format!("unknown wiki {id:?}; did you mean {nearest}? `dyk-archive wikis` lists them"))
+        ErrorKind::Configuration
+            .because(format!("unknown wiki {id:?}; did you mean {nearest}? `dyk-archive wikis` lists them"))
     }
 }
 
 fn read(path: &Path) -> Result<String> {
-    let refuse = |cause: String| Exit::Usage.because(format!("cannot read the wikis file {}: {cause}", path.display()));
+    let refuse = |cause: String| {
+        ErrorKind::Configuration.because(format!("cannot read the wikis file {}: {cause}", path.display()))
+    };
     let text = File::open(path).and_then(|file| io::read_to_string(file.take(LARGEST_FILE + 1)));
     match text.map_err(|error| refuse(error.to_string()))? {
         text if text.len() as u64 > LARGEST_FILE => Err(refuse(format!("it is over {} MiB", LARGEST_FILE >> 20))),

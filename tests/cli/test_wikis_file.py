@@ -34,7 +34,7 @@ def test_the_built_in_list_is_the_one_that_the_dag_reads(program):
     assert len(built_in) == 25
     for wiki_id, entry in WIKIS.items():
         assert ({"dated": True, "confirmed": True} | entry).items() <= built_in[wiki_id].items()
-    assert program.json("wikis", "--wikis-file", ROOT / "dags/wikis.toml")["wikis"] == list(built_in.values())
+    assert program.json("wikis", "--wikis-file", ROOT / "src/wikis/wikis.toml")["wikis"] == list(built_in.values())
 
 
 def test_a_file_replaces_the_list(program):

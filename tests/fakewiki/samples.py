@@ -1,10 +1,10 @@
-"""A small made-up archive for each entry of dags/wikis.toml. The fake server and real MediaWiki both start from it."""
+"""A small made-up archive for each entry of the built-in list. The fake server and real MediaWiki both start from it."""
 
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-WIKIS = tomllib.loads((Path(__file__).resolve().parents[2] / "dags/wikis.toml").read_text(encoding="utf-8"))
+WIKIS = tomllib.loads((Path(__file__).resolve().parents[2] / "src/wikis/wikis.toml").read_text(encoding="utf-8"))
 
 # Each namespace's local name, then its aliases. The English names work on every wiki.
 ENGLISH = {4: ["Wikipedia", "Project", "WP"], 6: ["File"], 10: ["Template"], 14: ["Category"], 100: ["Portal"]}

@@ -14,7 +14,7 @@ fn edited(key: &str) -> Listed {
 
 /// Runs a plan as `fetch` does, one page at a time.
 fn settle(rows: Vec<Head>, listing: Vec<Listed>, mut answer: impl FnMut(&str) -> Result<Page, Failure>) -> Settlement {
-    let (wiki, held) = (Wiki::built_in("enwiki"), Held::new(rows));
+    let (wiki, held) = (Wiki::built_in("enwiki"), StoredRows::new(rows));
     let plan = Plan::new(listing, &held, false);
     let mut ledger = Ledger::new(&wiki, &held, &plan);
     for listed in &plan.fetch {
@@ -74,15 +74,17 @@ fn exactly_five_percent_of_passing_failures_asks_for_a_retry() {
     let exit = |pages| {
         let settlement =
             settle(vec![], numbered(pages), |key| if key == "0" { failure(FailureKind::Passing) } else { page(key) });
-        settlement.verdict().err().map(|error| Exit::of(&error))
+        settlement.verdict().err().and_then(|error| ErrorKind::of(&error))
     };
-    assert_eq!([exit(20), exit(21)], [Some(Exit::Passing), None]);
+    assert_eq!([exit(20), exit(21)], [Some(ErrorKind::Transient), None]);
 }
 
 #[test]
 fn shrinking_is_refused_over_ten_percent_and_over_two_pages() {
     let refused = |(before, after): (usize, usize)| {
-        Held::new((0..before).map(|n| Row::good_sample(&n.to_string(), 1, ())).collect()).check_shrink(after).is_err()
+        StoredRows::new((0..before).map(|n| Row::good_sample(&n.to_string(), 1, ())).collect())
+            .check_shrink(after)
+            .is_err()
     };
     assert_eq!([(100, 90), (100, 89), (3, 1), (3, 0)].map(refused), [false, true, false, true]);
 }

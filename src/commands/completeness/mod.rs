@@ -13,11 +13,13 @@ use tokio::sync::Semaphore;
 use self::pushgateway::Pushgateway;
 use super::flags::{self, Choice, Requests, Shared};
 use super::report::{self, Ending, Report};
-use crate::archive::Held;
+use crate::archive::StoredRows;
 use crate::archive::completeness::{Completeness, DayCounter};
 use crate::archive::validation::{percent, share};
-use crate::exit::Exit;
+use crate::commands::exit::Exit;
+use crate::error::ErrorKind;
 use crate::lake::{Lake, Properties};
+use crate::table::Partitions;
 use crate::wikis::Wiki;
 
 #[derive(Args)]
@@ -47,7 +49,7 @@ pub struct Compared {
     /// Why the figures were not pushed.
     push_error: Option<String>,
     #[serde(skip)]
-    push_exit: Exit,
+    push: Ending,
 }
 
 #[derive(Serialize)]
@@ -65,14 +67,14 @@ impl Compare {
         let gateway = self.pushgateway.as_deref().map(Pushgateway::new).transpose()?;
         let lake = shared.lake().await?;
         let table = lake.load().await?;
-        let (partitions, reading) = (table.partitions(table.snapshot_id()).await?, Semaphore::new(2));
+        let (partitions, reading) = (Partitions::read(&table, table.snapshot_id()).await?, Semaphore::new(2));
         let compare = async |wiki: &Wiki| {
             let rows = async {
                 let _turn = reading.acquire().await?;
-                partitions.of(&wiki.id).measured().await
+                partitions.of(&wiki.id).summaries().await
             };
             let compared = tokio::try_join!(client.list(wiki), rows).and_then(|(listing, rows)| {
-                listing.check().map(|()| Completeness::of(&listing.pages, &Held::new(rows)))
+                listing.check().map(|()| Completeness::of(&listing.pages, &StoredRows::new(rows)))
             });
             ComparedWiki {
                 wiki_id: wiki.id.clone(),
@@ -96,12 +98,12 @@ impl Compare {
             min: self.min,
             wikis,
             push_error: None,
-            push_exit: Exit::Done,
+            push: Ending::default(),
         };
         compared.passed = compared.verdict().is_ok();
         if let Some(gateway) = gateway {
-            let pushed = Ending::of(&self.publish(&gateway, &lake, &compared).await);
-            (compared.push_exit, compared.push_error) = (pushed.exit_code, pushed.error);
+            compared.push = Ending::of(&self.publish(&gateway, &lake, &compared).await);
+            compared.push_error = compared.push.error.clone();
         }
         Ok(compared)
     }
@@ -109,7 +111,7 @@ impl Compare {
     /// A day counts only when the whole is known: every wiki was asked for, and none was out of reach.
     async fn publish(&self, gateway: &Pushgateway, lake: &Lake, compared: &Compared) -> Result<()> {
         let mut counters = None;
-        if self.choice.is_all() && compared.wikis.iter().all(|wiki| wiki.ending.exit_code != Exit::Passing) {
+        if self.choice.is_all() && compared.wikis.iter().all(|wiki| wiki.ending.exit_code != Exit::TryAgain) {
             let today = Utc::now().date_naive();
             let steps =
                 [DayCounter::CHECKED].into_iter().chain((compared.ratio < self.min).then_some(DayCounter::UNDER));
@@ -155,9 +157,8 @@ impl Report for Compared {
     }
 
     fn verdict(&self) -> Result<()> {
-        let push = Ending { exit_code: self.push_exit, error: self.push_error.clone() };
         Ending::worst(
-            self.wikis.iter().map(|wiki| (wiki.wiki_id.as_str(), &wiki.ending)).chain([("--pushgateway", &push)]),
+            self.wikis.iter().map(|wiki| (wiki.wiki_id.as_str(), &wiki.ending)).chain([("--pushgateway", &self.push)]),
         )?;
         let empty = self
             .wikis
@@ -168,7 +169,7 @@ impl Report for Compared {
             (self.ratio < self.min).then(|| format!("it holds {}, under {}", percent(self.ratio), percent(self.min)));
         match under.into_iter().chain(empty).join("; ") {
             causes if causes.is_empty() => Ok(()),
-            causes => Err(Exit::Refused.because(format!("the table is incomplete: {causes}; run fetch"))),
+            causes => Err(ErrorKind::Refused.because(format!("the table is incomplete: {causes}; run fetch"))),
         }
     }
 }

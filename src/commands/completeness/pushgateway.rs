@@ -1,12 +1,13 @@
 //! Pushes the figures to a Prometheus Pushgateway, a group for each wiki and one for the whole.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 use url::Url;
 
 use super::Compared;
 use crate::archive::completeness::DayCounter;
-use crate::exit::Exit;
+use crate::commands::exit::Exit;
+use crate::error::ErrorKind;
 use crate::http;
 use crate::lake::Properties;
 
@@ -23,7 +24,7 @@ impl Pushgateway {
 
     /// The whole is pushed only with the `counters`, which are the table's properties.
     pub async fn push(&self, compared: &Compared, counters: Option<&Properties>) -> Result<()> {
-        let wikis = compared.wikis.iter().filter(|wiki| wiki.ending.exit_code != Exit::Passing).map(|wiki| {
+        let wikis = compared.wikis.iter().filter(|wiki| wiki.ending.exit_code != Exit::TryAgain).map(|wiki| {
             let found = &wiki.completeness;
             let metrics = [
                 metric(
@@ -62,14 +63,14 @@ impl Pushgateway {
         let status = request
             .send()
             .await
-            .map_err(reqwest::Error::without_url)
+            .map_err(|error| ErrorKind::Transient.wrap(error.without_url()))
             .context("the Pushgateway did not answer")?
             .status();
         let cause = format!("the Pushgateway answered HTTP {status}");
         match status.as_u16() {
             200..300 => Ok(()),
-            _ if http::is_passing(status) => Err(anyhow!(cause)),
-            _ => Err(Exit::Refused.because(cause)),
+            _ if http::is_transient(status) => Err(ErrorKind::Transient.because(cause)),
+            _ => Err(ErrorKind::Refused.because(cause)),
         }
     }
 }

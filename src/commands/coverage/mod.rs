@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 use super::flags::{Choice, Shared};
 use super::report::{self, Report};
 use crate::archive::coverage::Coverage;
-use crate::exit::Exit;
+use crate::error::ErrorKind;
+use crate::table::Partitions;
 use crate::wikis::Wiki;
 
 #[derive(Args)]
@@ -38,12 +39,23 @@ impl Grid {
     pub async fn run(&self, shared: &Shared) -> Result<Covered> {
         let (wikis, lake) = (self.choice.wikis(shared)?, shared.lake().await?);
         let table = lake.load().await?;
-        let partitions = table.partitions(table.snapshot_id()).await?;
-        let cover = async |wiki: &Wiki| anyhow::Ok(Coverage::of(wiki, &partitions.of(&wiki.id).measured().await?));
+        let partitions = Partitions::read(&table, table.snapshot_id()).await?;
+        let cover = async |wiki: &Wiki| {
+            anyhow::Ok(Coverage::of(
+                wiki,
+                &partitions
+                    .of(&wiki.id)
+                    .summaries()
+                    .await?
+                    .into_iter()
+                    .map(|row| row.map(|summary| summary.bytes))
+                    .collect::<Vec<_>>(),
+            ))
+        };
         let wikis = stream::iter(&wikis).map(cover).buffered(2).try_collect().await?;
         let covered = Covered { table: lake.name.to_string(), snapshot: table.snapshot_id(), wikis };
         if let Some(path) = &self.html {
-            let refuse = |error| Exit::Refused.because(format!("cannot write {}: {error}", path.display()));
+            let refuse = |error| ErrorKind::Refused.because(format!("cannot write {}: {error}", path.display()));
             std::fs::write(path, page::render(&covered)).map_err(refuse)?;
         }
         Ok(covered)

@@ -13,8 +13,9 @@ use self::run::Run;
 use super::flags::{Choice, Requests, Shared};
 use super::report::{self, Ending, Report};
 use crate::archive::Counts;
-use crate::exit::Exit;
-use crate::interrupt;
+use crate::commands::exit::Exit;
+use crate::commands::interrupt;
+use crate::error::ErrorKind;
 use crate::mediawiki::Candidates;
 
 #[derive(Args)]
@@ -37,7 +38,7 @@ pub struct Fetch {
 impl Fetch {
     pub async fn run(&self, shared: &Shared) -> Result<Fetched> {
         if !self.choice.is_made() {
-            return Err(Exit::Usage.because("fetch needs --wiki ID or --all"));
+            return Err(ErrorKind::Configuration.because("fetch needs --wiki ID or --all"));
         }
         let (wikis, client) = (self.choice.wikis(shared)?, self.requests.client()?);
         let run = interrupt::unless(async { Run::prepare(self, client, shared.lake().await?).await }).await?;

@@ -8,18 +8,18 @@ use std::time::Instant;
 
 use anyhow::Result;
 use chrono::Utc;
-use futures::TryStreamExt;
 use opentelemetry::KeyValue;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
 use super::{FailedPage, Fetch, FetchedWiki};
-use crate::archive::{Counts, Held, Ledger, Listed, Plan, Settlement, Troubled};
+use crate::archive::{Counts, Ledger, Listed, Plan, Settlement, StoredRows, Summarized, Troubled};
+use crate::commands::interrupt;
 use crate::commands::report::Ending;
-use crate::interrupt;
-use crate::lake::{Lake, Partition, Partitions, Properties, Replacement, Table, Writer};
+use crate::lake::{Lake, Properties, Table};
 use crate::mediawiki::Client;
+use crate::table::{Partition, PartitionWriter, Partitions, Replacement};
 use crate::telemetry::{metrics, progress};
 use crate::wikis::Wiki;
 
@@ -44,7 +44,7 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     pub async fn prepare(flags: &'a Fetch, client: Client, lake: Lake) -> Result<Self> {
         let table = lake.prepare().await?;
-        let partitions = table.partitions(table.snapshot_id()).await?;
+        let partitions = Partitions::read(&table, table.snapshot_id()).await?;
         let [listing, fetching, carrying] = [LISTING_AT_ONCE, WRITING_AT_ONCE, WRITING_AT_ONCE].map(Semaphore::new);
         Ok(Self { flags, client: Arc::new(client), lake, table, partitions, listing, fetching, carrying })
     }
@@ -64,9 +64,13 @@ impl<'a> Run<'a> {
     }
 
     async fn replace(&self, wiki: &Wiki, report: &mut FetchedWiki) -> Result<()> {
-        let (partition, mut writer) = (self.partitions.of(&wiki.id), self.table.writer(&wiki.id));
+        let partition = self.partitions.of(&wiki.id);
+        let mut writer = PartitionWriter::new(&partition);
         let written = interrupt::unless(async {
-            Ok((self.write(wiki, &partition, &mut writer, report).await?, writer.finish().await?))
+            let settlement = self.write(wiki, &partition, &mut writer, report).await?;
+            let keep = if settlement.changed { settlement.kept_rows(wiki) } else { vec![] };
+            let _turn = self.carrying.acquire().await?;
+            Ok((settlement, writer.finish(keep).await?))
         });
         let (settlement, files) = match written.await {
             Ok(written) => written,
@@ -78,11 +82,8 @@ impl<'a> Run<'a> {
         let properties = vec![(troubled_property(wiki), settlement.troubled.to_string())];
         if settlement.changed {
             let summary = self.summary(wiki, settlement.counts);
-            report.snapshot = Some(
-                self.lake
-                    .replace(Replacement { wiki_id: &wiki.id, read: &partition, files, summary, properties })
-                    .await?,
-            );
+            report.snapshot =
+                Some(Replacement { read: &partition, files, summary, properties }.commit(&self.lake).await?);
             tracing::info!("{}: committed; good pages: {}", wiki.id, settlement.good);
         } else if settlement.troubled != self.troubled(wiki) {
             self.lake.update_properties(|_| properties.clone()).await?;
@@ -98,7 +99,7 @@ impl<'a> Run<'a> {
         &self,
         wiki: &Wiki,
         partition: &Partition,
-        writer: &mut Writer,
+        writer: &mut PartitionWriter,
         report: &mut FetchedWiki,
     ) -> Result<Settlement> {
         let (listing, held) = self.discover(wiki, partition, report).await?;
@@ -121,9 +122,8 @@ impl<'a> Run<'a> {
         check_shrink(settlement.good)?;
 
         if settlement.changed {
-            self.carry_over(wiki, partition, &mut settlement, writer).await?;
             for row in settlement.errors.drain(..) {
-                writer.write(row).await?;
+                writer.write(row.map(Summarized::new)).await?;
             }
         }
         Ok(settlement)
@@ -134,12 +134,12 @@ impl<'a> Run<'a> {
         wiki: &Wiki,
         partition: &Partition,
         report: &mut FetchedWiki,
-    ) -> Result<(Vec<Listed>, Held)> {
+    ) -> Result<(Vec<Listed>, StoredRows)> {
         let _turn = self.listing.acquire().await?;
         let (listing, heads) = tokio::try_join!(self.client.list(wiki), partition.heads())?;
         report.candidates = self.client.candidates(wiki, &listing).await;
         listing.check()?;
-        Ok((listing.pages, Held::new(heads)))
+        Ok((listing.pages, StoredRows::new(heads)))
     }
 
     /// A page keeps its slot until the writer has room for it, which is what bounds memory.
@@ -148,7 +148,7 @@ impl<'a> Run<'a> {
         wiki: &Wiki,
         pages: &'p [Listed],
         ledger: &mut Ledger<'p>,
-        writer: &mut Writer,
+        writer: &mut PartitionWriter,
     ) -> Result<()> {
         let mut progress = progress::Pages::expect(pages.len());
         let mut turn = if pages.len() > FEW_PAGES { Some(self.fetching.acquire().await?) } else { None };
@@ -164,7 +164,7 @@ impl<'a> Run<'a> {
                     let (n, outcome, _slot): (usize, Result<_>, _) = done?;
                     progress.one_done();
                     if let Some(row) = ledger.record(&pages[n], outcome?) {
-                        writer.write(row).await?;
+                        writer.write(row.map(Summarized::new)).await?;
                     }
                 }
                 slot = self.client.slot(), if goes_on => {
@@ -175,26 +175,6 @@ impl<'a> Run<'a> {
                 else => return Ok(()),
             }
         }
-    }
-
-    async fn carry_over(
-        &self,
-        wiki: &Wiki,
-        partition: &Partition,
-        settlement: &mut Settlement,
-        writer: &mut Writer,
-    ) -> Result<()> {
-        if settlement.carry.is_empty() {
-            return Ok(());
-        }
-        let _turn = self.carrying.acquire().await?;
-        let mut rows = partition.rows()?;
-        while let Some(stored) = rows.try_next().await? {
-            if let Some(row) = settlement.carried(stored, wiki) {
-                writer.write(row).await?;
-            }
-        }
-        settlement.check_carried()
     }
 
     fn troubled(&self, wiki: &Wiki) -> Troubled {

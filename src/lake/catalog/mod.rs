@@ -14,8 +14,8 @@ use iceberg::{TableRequirement, TableUpdate};
 
 pub use self::pointer::version_of;
 use self::pointer::{Pointer, PointerCatalog};
+use super::CatalogUri;
 use super::Settings;
-use super::place::CatalogUri;
 use super::storage::Storage;
 
 #[derive(Clone)]
@@ -60,10 +60,10 @@ pub trait Catalog: Send + Sync {
 
 pub async fn connect(settings: &Settings, storage: &Storage) -> Result<Box<dyn Catalog>> {
     let pointer: Box<dyn Pointer> = match &settings.catalog {
-        CatalogUri::Rest(url) => return Ok(Box::new(super::patiently(|| rest::Rest::connect(url, settings)).await?)),
-        CatalogUri::Hive(uris) => {
-            Box::new(hive::Hive::connect(uris, settings.table.clone(), &settings.properties).await?)
-        }
+        CatalogUri::Rest(url) => return Ok(Box::new(super::retry(|| rest::Rest::connect(url, settings)).await?)),
+        CatalogUri::Hive(uris) => Box::new(
+            hive::Hive::connect(uris, settings.table.clone(), &settings.properties, settings.stop.clone()).await?,
+        ),
         CatalogUri::Sqlite(path) => Box::new(sql::Sql::new(sql::Database::Sqlite(path.clone()), settings)),
         CatalogUri::Postgres(url) => Box::new(sql::Sql::new(sql::Database::Postgres(url.clone()), settings)),
     };

@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::{Catalog, Current, Next, Swap};
 use crate::lake::storage::Storage;
-use crate::lake::{Settings, schema};
+use crate::lake::{Blueprint, Settings};
 
 /// One table's entry in such a catalog. An `Err` means that nothing was changed; doubt is [`Swap::Unknown`].
 #[async_trait]
@@ -38,6 +38,7 @@ pub struct PointerCatalog {
     storage: Storage,
     warehouse: Option<String>,
     table_name: String,
+    blueprint: Blueprint,
     /// Metadata files never change, so one is read only when the pointer has moved.
     last: Mutex<Option<Current>>,
 }
@@ -49,6 +50,7 @@ impl PointerCatalog {
             storage,
             warehouse: settings.warehouse.clone(),
             table_name: settings.table.name.clone(),
+            blueprint: settings.blueprint.clone(),
             last: Mutex::default(),
         }
     }
@@ -97,7 +99,7 @@ impl Catalog for PointerCatalog {
     async fn create(&self) -> Result<Swap> {
         let location =
             format!("{}/{}", self.pointer.namespace_location(self.warehouse.as_deref()).await?, self.table_name);
-        let (schema, spec, properties) = schema::blueprint()?;
+        let Blueprint { schema, spec, properties, .. } = self.blueprint.clone();
         let builder = TableMetadataBuilder::new(
             schema,
             spec,

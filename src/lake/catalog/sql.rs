@@ -13,7 +13,7 @@ use url::Url;
 
 use super::Swap;
 use super::pointer::Pointer;
-use crate::exit::{Exit, judge_io};
+use crate::error::{ErrorKind, classify_io};
 use crate::lake::storage::Location;
 use crate::lake::{Settings, TableName};
 
@@ -66,7 +66,7 @@ impl Sql {
             Database::Postgres(url) => url.to_string(),
             Database::Sqlite(path) => {
                 if let Some(folder) = path.parent().filter(|_| create) {
-                    std::fs::create_dir_all(folder).map_err(judge_io).context(self.described.clone())?;
+                    std::fs::create_dir_all(folder).map_err(classify_io).context(self.described.clone())?;
                 }
                 let file = Url::from_file_path(path).ok().context("the catalog's path is not absolute")?;
                 format!("sqlite://{}?mode={}", file.path(), if create { "rwc" } else { "rw" })
@@ -84,7 +84,7 @@ impl Sql {
             // SQLite says "unable to open" for a missing right and a full disk alike. The system says which.
             let Database::Sqlite(path) = &self.database else { return self.judge(error) };
             let opened = std::fs::File::options().read(true).append(create).create(create).open(path);
-            opened.err().map_or_else(|| self.judge(error), |cause| judge_io(cause).context(self.described.clone()))
+            opened.err().map_or_else(|| self.judge(error), |cause| classify_io(cause).context(self.described.clone()))
         })
     }
 
@@ -99,7 +99,7 @@ impl Sql {
         let (warehouse, file) = (database.parent().unwrap_or(database), Path::new(Location::of(&metadata_file).path));
         let folder = warehouse.join(&self.table.namespace).join(&self.table.name).join("metadata");
         match folder.join(file.file_name().unwrap_or_default()).canonicalize() {
-            Ok(here) if file.canonicalize().ok().as_ref() != Some(&here) => Err(Exit::Refused.because(format!(
+            Ok(here) if file.canonicalize().ok().as_ref() != Some(&here) => Err(ErrorKind::Refused.because(format!(
                 "{} was copied or moved, and its table still points at {metadata_file}; \
                  a table works only at the path where it was written",
                 warehouse.display(),
@@ -114,11 +114,11 @@ impl Sql {
 
     fn judge(&self, error: sqlx::Error) -> anyhow::Error {
         match trouble(&error) {
-            Some(Trouble::Refused) => Exit::Refused.because(format!("{} refused: {error}", self.described)),
+            Some(Trouble::Refused) => ErrorKind::Refused.because(format!("{} refused: {error}", self.described)),
             _ if matches!(error, sqlx::Error::Configuration(_)) => {
-                Exit::Usage.because(format!("{}: {error}", self.described))
+                ErrorKind::Configuration.because(format!("{}: {error}", self.described))
             }
-            _ => anyhow::Error::new(error).context(format!("{} failed", self.described)),
+            _ => ErrorKind::Transient.wrap(error).context(format!("{} failed", self.described)),
         }
     }
 

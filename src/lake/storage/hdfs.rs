@@ -16,10 +16,10 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use super::{Listed, Store, Upload};
-use crate::exit::Exit;
+use crate::error::{ErrorKind, is_transient};
+use crate::hadoop::kerberos::{self, KEYTAB_CACHE, Login};
+use crate::hadoop::{Settings, gssapi};
 use crate::lake::Properties;
-use crate::lake::hadoop::kerberos::{self, KEYTAB_CACHE, Login};
-use crate::lake::hadoop::{Settings, gssapi};
 
 /// For one call to the NameNodes with its failovers, or one piece of a file.
 const STEP_LIMIT: Duration = Duration::from_secs(40);
@@ -61,9 +61,8 @@ impl Hdfs {
             _ => root.clone(),
         };
         let Some(host) = root.host_str() else {
-            return Err(
-                Exit::Usage.because(format!("{root} names no NameNode, nor does fs.defaultFS in HADOOP_CONF_DIR"))
-            );
+            return Err(ErrorKind::Configuration
+                .because(format!("{root} names no NameNode, nor does fs.defaultFS in HADOOP_CONF_DIR")));
         };
         let name_nodes_key = format!("dfs.ha.namenodes.{host}");
         let name_nodes = site.list(&name_nodes_key);
@@ -130,7 +129,7 @@ impl Hdfs {
 
 /// A failure that was slow to come is an outage, and not worth waiting for again.
 fn worth_repeating(error: &anyhow::Error, started: Instant) -> bool {
-    Exit::of(error) == Exit::Passing && started.elapsed() < SILENCE
+    is_transient(error) && started.elapsed() < SILENCE
 }
 
 impl Cluster {
@@ -147,7 +146,7 @@ impl Cluster {
                 builder = builder.with_kerberos_keytab(keytab).with_kerberos_cache(KEYTAB_CACHE);
             }
         }
-        builder.build().map_err(|error| Exit::Usage.because(format!("{}: {error}", self.root)))
+        builder.build().map_err(|error| ErrorKind::Configuration.because(format!("{}: {error}", self.root)))
     }
 
     fn judge(&self, error: HdfsError) -> anyhow::Error {
@@ -157,39 +156,44 @@ impl Cluster {
             HdfsError::GSSAPIError(_, minor, message) => {
                 kerberos::judge(gssapi::Error { minor, message }).context("Kerberos failed for the NameNode")
             }
-            HdfsError::PermissionDenied(text) => Exit::Refused.because(first_line(&text)),
+            HdfsError::PermissionDenied(text) => ErrorKind::Refused.because(first_line(&text)),
             HdfsError::RPCError(class, text) | HdfsError::FatalRPCError(class, text) => {
                 let (class, text) = (class.rsplit('.').next().unwrap_or_default(), first_line(&text));
                 if text.contains("SIMPLE authentication is not enabled") {
-                    return Exit::Usage
+                    return ErrorKind::Configuration
                         .because("HDFS needs Kerberos; set HADOOP_CONF_DIR to the cluster's configuration");
                 }
                 if ["SaslException", "GSSException"].contains(&class) {
                     let advice = "check dfs.namenode.kerberos.principal";
-                    return Exit::Refused.because(format!("the NameNode turned our ticket down ({text}); {advice}"));
+                    return ErrorKind::Refused
+                        .because(format!("the NameNode turned our ticket down ({text}); {advice}"));
                 }
                 let lasting = ["AccessControl", "Authorization", "QuotaExceeded", "ParentNotDirectory"];
-                let exit = if lasting.iter().any(|kind| class.contains(kind)) { Exit::Refused } else { Exit::Passing };
-                exit.because(format!("{class}: {text}"))
+                let kind = if lasting.iter().any(|kind| class.contains(kind)) {
+                    ErrorKind::Refused
+                } else {
+                    ErrorKind::Transient
+                };
+                kind.because(format!("{class}: {text}"))
             }
-            HdfsError::SASLError(_) | HdfsError::NoSASLMechanism => Exit::Refused.because(format!(
+            HdfsError::SASLError(_) | HdfsError::NoSASLMechanism => ErrorKind::Refused.because(format!(
                 "{error}; hadoop.security.authentication and hadoop.rpc.protection must be as on the NameNode"
             )),
-            HdfsError::InvalidArgument(_) | HdfsError::InvalidPath(_) => Exit::Usage.because(error),
+            HdfsError::InvalidArgument(_) | HdfsError::InvalidPath(_) => ErrorKind::Configuration.wrap(error),
             HdfsError::UnsupportedFeature(_) | HdfsError::UnsupportedErasureCodingPolicy(_) => {
-                Exit::Refused.because(error)
+                ErrorKind::Refused.wrap(error)
             }
             HdfsError::IOError(cause) if cause.to_string().contains("lookup address") => {
-                Exit::Passing.because(format!(
+                ErrorKind::Transient.because(format!(
                     "{cause}; if {} is a name service, hdfs-site.xml in HADOOP_CONF_DIR must define it",
                     self.root.host_str().unwrap_or_default()
                 ))
             }
             // It goes on to print all that it knows of each.
             HdfsError::DataTransferError(text) if text.starts_with("All DataNodes failed") => {
-                Exit::Passing.because("all the DataNodes that hold it failed")
+                ErrorKind::Transient.because("all the DataNodes that hold it failed")
             }
-            other => Exit::Passing.because(first_line(&other.to_string())),
+            other => ErrorKind::Transient.because(first_line(&other.to_string())),
         }
     }
 }

@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 
 use super::{Listed, Store, Upload};
-use crate::exit::judge_io;
+use crate::error::classify_io;
 
 /// A read this small is over sooner than it could be handed to another thread.
 const SMALL_READ: u64 = 64 << 10;
@@ -22,11 +22,11 @@ pub struct Local;
 #[async_trait]
 impl Store for Local {
     async fn size(&self, path: &str) -> Result<Option<u64>> {
-        found(fs::metadata(path).map(|file| file.len())).map_err(judge_io)
+        found(fs::metadata(path).map(|file| file.len())).map_err(classify_io)
     }
 
     async fn read(&self, path: &str, range: Option<Range<u64>>) -> Result<Bytes> {
-        let file = File::open(path).map_err(judge_io)?;
+        let file = File::open(path).map_err(classify_io)?;
         let range = range.map_or_else(|| file.metadata().map(|file| 0..file.len()), Ok)?;
         let size = range.end.saturating_sub(range.start);
         let read = move || {
@@ -100,7 +100,7 @@ impl Upload for LocalUpload {
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await?.map_err(judge_io)
+    tokio::task::spawn_blocking(work).await?.map_err(classify_io)
 }
 
 fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -17,11 +17,11 @@ use chrono::{DateTime, Utc};
 use url::Url;
 
 use super::Properties;
-use crate::exit::Exit;
+use crate::error::ErrorKind;
 
 /// One file system or bucket. Paths start with `/` and are not percent-encoded.
 ///
-/// A refusal (no right, no ticket) carries [`Exit::Refused`]; no call may hang.
+/// A refusal (no right, no ticket) carries [`ErrorKind::Refused`]; no call may hang.
 #[async_trait]
 trait Store: Send + Sync {
     /// `None` if there is no such file.
@@ -104,11 +104,13 @@ impl Storage {
                 "file" => Arc::new(local::Local),
                 "s3" | "s3a" | "s3n" => Arc::new(s3::S3::connect(location.authority, &self.properties)?),
                 "hdfs" | "viewfs" => {
-                    let url = Url::parse(&root).map_err(|error| Exit::Usage.because(format!("{root}: {error}")))?;
+                    let url = Url::parse(&root)
+                        .map_err(|error| ErrorKind::Configuration.because(format!("{root}: {error}")))?;
                     Arc::new(hdfs::Hdfs::connect(&url, &self.properties)?)
                 }
                 other => {
-                    return Err(Exit::Usage.because(format!("{other}:// is not file://, hdfs:// or s3:// storage")));
+                    return Err(ErrorKind::Configuration
+                        .because(format!("{other}:// is not file://, hdfs:// or s3:// storage")));
                 }
             };
             stores.insert(root.clone(), store);

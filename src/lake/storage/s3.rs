@@ -16,7 +16,7 @@ use object_store::{ClientConfigKey, GetOptions, ObjectStore, ObjectStoreExt, Ret
 use tokio::io::AsyncWriteExt;
 
 use super::{Listed, Store, Upload};
-use crate::exit::{Exit, describe};
+use crate::error::{ErrorKind, describe};
 use crate::lake::Properties;
 use crate::secrets;
 
@@ -52,7 +52,8 @@ impl S3 {
         .any(|key| get(key).is_some());
         // The library would ask the instance's metadata service regardless.
         if !has_keys && env::var("AWS_EC2_METADATA_DISABLED").is_ok_and(|value| value.eq_ignore_ascii_case("true")) {
-            return Err(Exit::Usage.because("S3 needs credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"));
+            return Err(ErrorKind::Configuration
+                .because("S3 needs credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"));
         }
         if let Some(endpoint) = get(Key::S3Endpoint).or_else(|| get(Key::Endpoint)) {
             let url = crate::http::address("the S3 endpoint", &endpoint)?;
@@ -64,7 +65,9 @@ impl S3 {
             .with_virtual_hosted_style_request(!is_path_style(properties))
             .with_config(Key::Client(ClientConfigKey::Timeout), "40s")
             .build();
-        Ok(Self(Arc::new(store.map_err(|error| Exit::Usage.because(format!("cannot set up S3: {error}")))?)))
+        Ok(Self(Arc::new(
+            store.map_err(|error| ErrorKind::Configuration.because(format!("cannot set up S3: {error}")))?,
+        )))
     }
 }
 
@@ -134,7 +137,7 @@ fn judge(error: object_store::Error) -> anyhow::Error {
     if is_refusal
         || ["NoSuchBucket", "ExpiredToken", "AuthorizationHeaderMalformed"].iter().any(|code| said.contains(code))
     {
-        return Exit::Refused.because(format!("S3 refused: {said}"));
+        return ErrorKind::Refused.because(format!("S3 refused: {said}"));
     }
-    error
+    ErrorKind::Transient.wrap(error)
 }

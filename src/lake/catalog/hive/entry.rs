@@ -6,8 +6,8 @@ use anyhow::Result;
 use iceberg::spec::{NestedField, PrimitiveType, TableMetadata};
 use serde_json::json;
 
-use super::fields::Struct;
-use crate::exit::Exit;
+use crate::error::ErrorKind;
+use crate::hadoop::metastore::fields::Struct;
 use crate::lake::TableName;
 
 const PARAMETERS: i16 = 9;
@@ -32,7 +32,7 @@ pub fn pointer(entry: &Struct, table: &TableName) -> Result<String> {
     let mut parameters = entry.texts(PARAMETERS);
     let iceberg = parameters.get("table_type").is_some_and(|kind| kind.eq_ignore_ascii_case("iceberg"));
     parameters.remove("metadata_location").filter(|_| iceberg).ok_or_else(|| {
-        Exit::Refused
+        ErrorKind::Refused
             .because(format!("{table} is in the metastore, but is not an Iceberg table; choose another --table"))
     })
 }

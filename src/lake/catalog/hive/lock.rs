@@ -14,10 +14,10 @@ use anyhow::{Result, bail};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use uuid::Uuid;
 
-use super::metastore::{Lock, Metastore, Queued};
-use crate::exit::Exit;
+use crate::error::ErrorKind;
+use crate::hadoop::Settings;
+use crate::hadoop::metastore::{Lock, Metastore, Queued};
 use crate::lake::TableName;
-use crate::lake::hadoop::Settings;
 
 const AGENT: &str = "dyk-archive-every-";
 const MISSED_BEATS: u32 = 10;
@@ -81,7 +81,9 @@ impl TableLock {
                 }
             }
             if interrupt.recv_timeout(pauses.next().unwrap_or(SURVEY_EVERY)) != Err(RecvTimeoutError::Timeout) {
-                return Err(Exit::Interrupted.because(format!("interrupted while waiting for the lock on {table}")));
+                return Err(
+                    ErrorKind::Interrupted.because(format!("interrupted while waiting for the lock on {table}"))
+                );
             }
             match metastore.check_lock(id)? {
                 Some(checked) if checked.held || wanted()? => held = checked.held,

@@ -1,14 +1,9 @@
 //! The Hive Metastore, whose entry for a table points at its metadata file.
 //!
-//! From the wire up: [`fields`] and [`sasl`] make a [`connection`], and [`metastore`] makes calls on those, with
-//! failover. A commit rewrites the table's [`entry`] under its [`lock`]. All of that blocks, on a thread of its own.
+//! A commit rewrites the table's [`entry`] under its [`lock`]. All of that blocks, on a thread of its own.
 
-mod connection;
 mod entry;
-mod fields;
 mod lock;
-mod metastore;
-mod sasl;
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -19,15 +14,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use iceberg::spec::TableMetadata;
+use tokio_util::sync::CancellationToken;
 
-use self::fields::Struct;
 use self::lock::{TableLock, Timing};
-use self::metastore::{Failure, Metastore};
 use super::Swap;
 use super::pointer::Pointer;
-use crate::exit::Exit;
-use crate::interrupt;
-use crate::lake::hadoop::Settings;
+use crate::error::ErrorKind;
+use crate::hadoop::Settings;
+use crate::hadoop::metastore::fields::Struct;
+use crate::hadoop::metastore::{Failure, Metastore};
 use crate::lake::{Properties, TableName};
 
 /// How long the lock is kept for a change whose answer was lost, and which has not shown up.
@@ -42,23 +37,28 @@ pub struct Hive {
     table: TableName,
     timing: Timing,
     hive_engine: bool,
+    stop: CancellationToken,
 }
 
 impl Hive {
     /// Reads the configuration and logs in to Kerberos. The first call connects.
-    pub async fn connect(uris: &str, table: TableName, properties: &Properties) -> Result<Self> {
+    pub async fn connect(
+        uris: &str,
+        table: TableName,
+        properties: &Properties,
+        stop: CancellationToken,
+    ) -> Result<Self> {
         let valid = |name: &str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
         if !valid(&table.namespace) || !valid(&table.name) {
-            return Err(
-                Exit::Usage.because(format!("{table}: Hive's names have only ASCII letters, digits and underscores"))
-            );
+            return Err(ErrorKind::Configuration
+                .because(format!("{table}: Hive's names have only ASCII letters, digits and underscores")));
         }
         // Hive folds the names of tables, but not those of locks.
         let table = TableName { namespace: table.namespace.to_lowercase(), name: table.name.to_lowercase() };
         let (uris, settings) = (uris.to_owned(), Settings::load(properties)?);
         let (timing, hive_engine) = (Timing::of(&settings)?, settings.is("iceberg.engine.hive.enabled", "true"));
         let metastore = Arc::new(on_thread(move || Metastore::new(&uris, &settings)).await?);
-        Ok(Self { metastore, table, timing, hive_engine })
+        Ok(Self { metastore, table, timing, hive_engine, stop })
     }
 
     async fn run<T: Send + 'static>(&self, work: impl FnOnce(Self) -> Result<T> + Send + 'static) -> Result<T> {
@@ -66,7 +66,7 @@ impl Hive {
         on_thread(move || work(hive)).await
     }
 
-    /// A signal ends the wait for the lock, and dropping this future leaves a moment to release it.
+    /// Being told to stop ends the wait for the lock, and dropping this future leaves a moment to release it.
     async fn run_commit(&self, from: Option<&str>, to: &str, metadata: &TableMetadata) -> Result<Swap> {
         let (from, to, metadata) = (from.map(str::to_owned), to.to_owned(), metadata.clone());
         let ((interrupt, interrupted), (running, ended)) = (mpsc::channel(), mpsc::channel());
@@ -77,7 +77,7 @@ impl Hive {
         }));
         tokio::select! {
             swap = &mut commit => return swap,
-            _ = interrupt::arrival() => farewell.interrupt = None,
+            () = self.stop.cancelled() => farewell.interrupt = None,
         }
         commit.await
     }

@@ -16,8 +16,8 @@ use uuid::Uuid;
 
 use self::session::{Answer, Session};
 use super::{Catalog, Current, Next, Swap};
-use crate::exit::Exit;
-use crate::lake::{Properties, Settings, TableName, schema};
+use crate::error::ErrorKind;
+use crate::lake::{Blueprint, Properties, Settings, TableName};
 use crate::{http, title};
 
 pub struct Rest {
@@ -25,6 +25,7 @@ pub struct Rest {
     namespaces: Url,
     table: TableName,
     warehouse: Option<String>,
+    blueprint: Blueprint,
 }
 
 #[derive(Deserialize)]
@@ -54,7 +55,13 @@ impl Rest {
         let parts = ["v1", prefix.map_or("", |prefix| prefix.trim_matches('/')), "namespaces"];
         let path: String = parts.iter().filter(|part| !part.is_empty()).flat_map(|part| ["/", part]).collect();
         let namespaces = http::below(base, &path);
-        Ok(Self { session, namespaces, table: settings.table.clone(), warehouse: settings.warehouse.clone() })
+        Ok(Self {
+            session,
+            namespaces,
+            table: settings.table.clone(),
+            warehouse: settings.warehouse.clone(),
+            blueprint: settings.blueprint.clone(),
+        })
     }
 
     fn namespace_url(&self, rest: &str) -> Url {
@@ -105,7 +112,7 @@ impl Catalog for Rest {
                 return Err(error);
             }
         }
-        let (schema, spec, mut properties) = schema::blueprint()?;
+        let Blueprint { schema, spec, mut properties, .. } = self.blueprint.clone();
         properties.insert("format-version".into(), "2".into());
         let mut request =
             json!({"name": self.table.name, "schema": schema, "partition-spec": spec, "properties": properties});
@@ -129,7 +136,7 @@ impl Catalog for Rest {
         let request = self.commit_request(json!([TableRequirement::UuidMatch { uuid: Uuid::new_v4() }]), json!([]));
         let answer = self.session.send(Method::POST, self.table_url(), Some(&request)).await??;
         match answer.status {
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(Exit::Refused.because(answer.error())),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(ErrorKind::Refused.wrap(answer.error())),
             _ => Ok(()),
         }
     }

@@ -1,6 +1,6 @@
 //! Requests to a REST catalog, with a fixed token or with one from OAuth2 client credentials.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use bytes::Bytes;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, RequestBuilder, StatusCode};
@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use url::Url;
 
-use crate::exit::Exit;
+use crate::error::ErrorKind;
 use crate::lake::Properties;
 use crate::{http, secrets};
 
@@ -37,7 +37,7 @@ impl Session {
             let name = HeaderName::try_from(key.strip_prefix("header.")?).ok();
             Some(
                 name.zip(HeaderValue::try_from(value).ok())
-                    .ok_or_else(|| Exit::Usage.because(format!("--property {key} is not a valid header"))),
+                    .ok_or_else(|| ErrorKind::Configuration.because(format!("--property {key} is not a valid header"))),
             )
         };
         let headers = properties.iter().filter_map(header).collect::<Result<HeaderMap>>()?;
@@ -143,9 +143,11 @@ impl Answer {
         let said = said.map(|said| format!(": {said}")).unwrap_or_default();
         let cause = format!("the catalog answered {} with HTTP {}{said}", self.request, self.status);
         match self.status.as_u16() {
-            _ if http::is_passing(self.status) => anyhow!(cause),
-            401 | 403 | 419 => Exit::Refused.because(format!("{cause}; check the property `token` or `credential`")),
-            _ => Exit::Refused.because(cause),
+            _ if http::is_transient(self.status) => ErrorKind::Transient.because(cause),
+            401 | 403 | 419 => {
+                ErrorKind::Refused.because(format!("{cause}; check the property `token` or `credential`"))
+            }
+            _ => ErrorKind::Refused.because(cause),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! One connection to one metastore, plain or Kerberized, on which every call has a deadline.
 
 use std::fmt::{self, Display};
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
@@ -11,9 +11,9 @@ use url::Url;
 
 use super::fields::{Message, Struct, Value};
 use super::sasl::{self, Levels, Session};
-use crate::exit::Exit;
-use crate::lake::hadoop::kerberos::{self, Login};
-use crate::lake::hadoop::within;
+use crate::error::ErrorKind;
+use crate::hadoop::kerberos::{self, Login};
+use crate::hadoop::within;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
@@ -34,8 +34,9 @@ impl Server {
             Some(Self { host: url.host_str().filter(|_| bare)?.to_owned(), port: url.port().unwrap_or(9083) })
         };
         let servers: Option<_> = uris.split(',').map(str::trim).map(parse).collect();
-        servers
-            .ok_or_else(|| Exit::Usage.because("a Hive catalog is thrift://HOST:PORT, or several with commas between"))
+        servers.ok_or_else(|| {
+            ErrorKind::Configuration.because("a Hive catalog is thrift://HOST:PORT, or several with commas between")
+        })
     }
 
     fn dial(&self) -> io::Result<TcpStream> {
@@ -117,7 +118,7 @@ impl Connection {
         } else {
             self.socket.get_mut().write_all(&call)?;
             if let [sasl::BAD | sasl::ERROR, ..] = self.socket.fill_buf()? {
-                return Err(Exit::Usage.because(
+                return Err(ErrorKind::Configuration.because(
                     "it needs Kerberos; set HIVE_CONF_DIR to a folder whose hive-site.xml has hive.metastore.sasl.enabled",
                 ));
             }
@@ -160,13 +161,13 @@ struct Socket {
 
 impl Socket {
     fn transfer(&mut self, transfer: impl FnOnce(&mut TcpStream) -> io::Result<usize>) -> io::Result<usize> {
-        let late = || io::Error::new(ErrorKind::TimedOut, "no answer in time");
+        let late = || io::Error::new(io::ErrorKind::TimedOut, "no answer in time");
         let left = Some(self.deadline.saturating_duration_since(Instant::now())).filter(|left| !left.is_zero());
         self.stream.set_read_timeout(Some(left.ok_or_else(late)?))?;
         self.stream.set_write_timeout(left)?;
         match transfer(&mut self.stream) {
-            Ok(0) => Err(io::Error::new(ErrorKind::UnexpectedEof, "it closed the connection")),
-            Err(error) if error.kind() == ErrorKind::WouldBlock => Err(late()),
+            Ok(0) => Err(io::Error::new(io::ErrorKind::UnexpectedEof, "it closed the connection")),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(late()),
             outcome => outcome,
         }
     }
@@ -203,7 +204,7 @@ mod tests {
         for uris in
             ["thrift://", "thrift://a:port", "thrift://a,", "thrift://a/db", "thrift://u:p@a", "thrift://a,http://b"]
         {
-            assert_eq!(Exit::of(&Server::parse_all(uris).unwrap_err()), Exit::Usage, "{uris}");
+            assert_eq!(ErrorKind::of(&Server::parse_all(uris).unwrap_err()), Some(ErrorKind::Configuration), "{uris}");
         }
     }
 }

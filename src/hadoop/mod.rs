@@ -2,12 +2,14 @@
 //!
 //! - [`Settings`] are the `*-site.xml` files and the user's properties.
 //! - [`kerberos`] says who we are, and what a failure means; [`gssapi`] binds the library that does the work.
+//! - [`metastore`] is the client of the Hive Metastore.
 //! - `linked` stands in for the dynamic loader in the static binary.
 
 pub mod gssapi;
 pub mod kerberos;
 #[cfg(static_kerberos)]
 mod linked;
+pub mod metastore;
 mod settings;
 
 use std::sync::mpsc::{self, RecvTimeoutError};

@@ -6,8 +6,8 @@ use anyhow::{Context as _, Result, bail, ensure};
 use itertools::Itertools;
 
 use super::fields::MAX_MESSAGE;
-use crate::exit::Exit;
-use crate::lake::hadoop::{Settings, gssapi, kerberos};
+use crate::error::ErrorKind;
+use crate::hadoop::{Settings, gssapi, kerberos};
 
 /// The byte before each frame of the handshake.
 const START: u8 = 1;
@@ -31,9 +31,8 @@ impl Levels {
         let mut bits = 0;
         for name in settings.list("hadoop.rpc.protection") {
             let Some((_, bit)) = LEVELS.iter().find(|(level, _)| name.eq_ignore_ascii_case(level)) else {
-                return Err(
-                    Exit::Usage.because(format!("hadoop.rpc.protection takes {}, not {name}", Self(u8::MAX).names()))
-                );
+                return Err(ErrorKind::Configuration
+                    .because(format!("hadoop.rpc.protection takes {}, not {name}", Self(u8::MAX).names())));
             };
             bits |= bit;
         }
@@ -50,7 +49,7 @@ impl Levels {
 
     fn strongest_of(self, offered: Self) -> Result<(&'static str, u8)> {
         Self(self.0 & offered.0).iter().next().ok_or_else(|| {
-            Exit::Refused.because(format!(
+            ErrorKind::Refused.because(format!(
                 "it offers {}, but hadoop.rpc.protection asks for {}",
                 offered.names(),
                 self.names()
@@ -130,7 +129,7 @@ fn receive(stream: &mut impl Read, expected: u8) -> Result<Vec<u8>> {
         [status] if status == expected => read_frame(stream),
         [BAD | ERROR] => {
             let reason: String = String::from_utf8_lossy(&read_frame(stream)?).chars().take(200).collect();
-            Err(Exit::Refused
+            Err(ErrorKind::Refused
                 .because(format!("it turned our ticket down ({reason}); check hive.metastore.kerberos.principal")))
         }
         [other] => bail!("the SASL handshake got the unexpected status {other}"),

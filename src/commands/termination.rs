@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::exit::Exit;
+use crate::commands::exit::Exit;
 
 /// Kubernetes keeps no more, and JSON that it cut would not parse.
 const MOST_BYTES: usize = 4096;
@@ -42,7 +42,7 @@ mod tests {
 
     #[test]
     fn a_long_cause_is_cut_so_that_the_message_still_parses() {
-        let message = message(Exit::Refused, Some("я\"".repeat(9000)), json!({"rows": 1}));
+        let message = message(Exit::Failed, Some("я\"".repeat(9000)), json!({"rows": 1}));
         assert!(message.len() <= MOST_BYTES);
         assert_eq!(serde_json::from_str::<Value>(&message).unwrap()["result"]["rows"], 1);
     }

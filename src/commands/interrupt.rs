@@ -1,34 +1,42 @@
 //! SIGINT and SIGTERM. Work that can be dropped watches for them; a commit under way is given a moment to end.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
-use crate::exit::Exit;
+use super::exit::Exit;
+use crate::error::ErrorKind;
 
-static RECEIVED: LazyLock<watch::Sender<Option<Exit>>> = LazyLock::new(watch::Sender::default);
+static RECEIVED: OnceLock<Exit> = OnceLock::new();
+static STOP: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);
 
 pub fn listen() -> Result<()> {
     for (kind, exit) in [(SignalKind::interrupt(), Exit::Interrupted), (SignalKind::terminate(), Exit::Terminated)] {
         let mut signals = signal(kind)?;
         tokio::spawn(async move {
             signals.recv().await;
-            RECEIVED.send_replace(Some(exit));
+            RECEIVED.get_or_init(|| exit);
+            STOP.cancel();
         });
     }
     Ok(())
 }
 
 pub fn received() -> Option<Exit> {
-    *RECEIVED.borrow()
+    RECEIVED.get().copied()
+}
+
+/// Cancelled by the first signal.
+pub fn token() -> CancellationToken {
+    STOP.clone()
 }
 
 /// Waits for a signal, and gives the error that it ends the run with.
 pub async fn arrival() -> anyhow::Error {
-    let _ = RECEIVED.subscribe().wait_for(Option::is_some).await;
-    received().unwrap_or(Exit::Interrupted).because("interrupted")
+    STOP.cancelled().await;
+    ErrorKind::Interrupted.because("interrupted")
 }
 
 /// Runs `work`, but drops it when a signal comes.

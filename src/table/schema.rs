@@ -5,8 +5,8 @@ use iceberg::spec::PrimitiveType::{self, Boolean, Int, Long, Timestamptz};
 use iceberg::spec::{FormatVersion, NestedField, PartitionSpec, Schema, TableMetadata, Transform, Type};
 use itertools::Itertools;
 
-use super::{Properties, TableName};
-use crate::exit::Exit;
+use crate::error::ErrorKind;
+use crate::lake::{Blueprint, TableName};
 
 pub const WIKI_ID: &str = "wiki_id";
 pub const CONTENT_BODY: &str = "content_body";
@@ -27,7 +27,7 @@ const COLUMNS: [(&str, PrimitiveType, &str); 11] = [
 ];
 
 /// The schema, partitioning and properties of a new table.
-pub fn blueprint() -> Result<(Schema, PartitionSpec, Properties)> {
+pub fn blueprint() -> Result<Blueprint> {
     let fields = COLUMNS
         .into_iter()
         .zip(1..)
@@ -41,7 +41,8 @@ pub fn blueprint() -> Result<(Schema, PartitionSpec, Properties)> {
         // Spark reads 5,000 rows at a time by default, which for whole pages is gigabytes.
         ("read.parquet.vectorization.batch-size", "32"),
     ];
-    Ok((schema, spec, properties.into_iter().map(|(key, value)| (key.into(), value.into())).collect()))
+    let properties = properties.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+    Ok(Blueprint { schema, spec, properties, check })
 }
 
 pub fn is_by_wiki(spec: &PartitionSpec, schema: &Schema) -> bool {
@@ -51,7 +52,7 @@ pub fn is_by_wiki(spec: &PartitionSpec, schema: &Schema) -> bool {
 /// A difference from our shape, and the `ALTER TABLE` clause that mends it, if one does.
 type Flaw = (String, Option<String>);
 
-pub fn check(name: &TableName, metadata: &TableMetadata) -> Result<()> {
+fn check(name: &TableName, metadata: &TableMetadata) -> Result<()> {
     // In this order the statements can be run: a partition field needs its column, and blocks dropping it.
     let flaws = [
         format_flaws(metadata),
@@ -71,7 +72,7 @@ pub fn check(name: &TableName, metadata: &TableMetadata) -> Result<()> {
         ),
         None => "It cannot be mended in place: give another --table".into(),
     };
-    Err(Exit::Refused.because(format!("the table {name} has another shape: {causes}. {advice}")))
+    Err(ErrorKind::Refused.because(format!("the table {name} has another shape: {causes}. {advice}")))
 }
 
 fn format_flaws(metadata: &TableMetadata) -> Vec<Flaw> {

@@ -1,5 +1,9 @@
 //! The metastore's calls, made on whichever of its servers answers. Field numbers are those of hive_metastore.thrift.
 
+mod connection;
+pub mod fields;
+mod sasl;
+
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -7,13 +11,13 @@ use std::{env, thread};
 
 use anyhow::{Context, Result};
 
-use super::connection::{Answer, Connection, Identity, Server};
-use super::fields::Struct;
-use super::sasl::Levels;
-use crate::exit::Exit;
-use crate::lake::TableName;
-use crate::lake::hadoop::Settings;
-use crate::lake::hadoop::kerberos::Login;
+use self::connection::{Answer, Connection, Identity, Server};
+use self::fields::Struct;
+use self::sasl::Levels;
+use crate::error::{ErrorKind, is_transient};
+use crate::hadoop::Settings;
+use crate::hadoop::kerberos::Login;
+use crate::table_name::TableName;
 
 /// A call is tried again for this long, which bridges a restart, and until each server has had its turn.
 const RETRY_FOR: Duration = Duration::from_secs(12);
@@ -59,9 +63,8 @@ impl Metastore {
         let servers =
             Server::parse_all(settings.get("hive.metastore.uris").filter(|_| uris == "thrift://").unwrap_or(uris))?;
         if let Some((key, value)) = UNSUPPORTED.into_iter().find(|(key, value)| settings.is(key, value)) {
-            return Err(
-                Exit::Usage.because(format!("{key}={value} is not supported, only binary Thrift with or without SASL"))
-            );
+            return Err(ErrorKind::Configuration
+                .because(format!("{key}={value} is not supported, only binary Thrift with or without SASL")));
         }
         let identity = if settings.is("hive.metastore.sasl.enabled", "true") {
             let server_principal = settings.get("hive.metastore.kerberos.principal").unwrap_or("hive/_HOST").to_owned();
@@ -93,7 +96,7 @@ impl Metastore {
         let database = location.into_iter().fold(database, |database, location| database.with(3, location));
         match self.ask("create_database", Struct::of(1, database), Some(1)) {
             // The loser of a close race gets the error of the metastore's own database.
-            Err(error) if Exit::of(&error) != Exit::Passing || self.database_location(name)?.is_none() => Err(error),
+            Err(error) if !is_transient(&error) || self.database_location(name)?.is_none() => Err(error),
             _ => Ok(()),
         }
     }
@@ -156,7 +159,7 @@ impl Metastore {
             };
             attempts += 1;
             let (spent, all_tried) = (started.elapsed(), attempts >= self.servers.len());
-            if spent > RETRY_LIMIT || all_tried && (spent > RETRY_FOR || Exit::of(&error) != Exit::Passing) {
+            if spent > RETRY_LIMIT || all_tried && (spent > RETRY_FOR || !is_transient(&error)) {
                 return Err(error);
             }
             if attempts <= self.servers.len() {
@@ -266,6 +269,7 @@ fn judge(method: &str, message: &str) -> anyhow::Error {
         "not a valid",
     ];
     let lower = message.to_lowercase();
-    let exit = if LASTING.iter().any(|words| lower.contains(words)) { Exit::Refused } else { Exit::Passing };
-    exit.because(format!("the metastore failed {method}: {message}"))
+    let kind =
+        if LASTING.iter().any(|words| lower.contains(words)) { ErrorKind::Refused } else { ErrorKind::Transient };
+    kind.because(format!("the metastore failed {method}: {message}"))
 }

@@ -7,8 +7,9 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use roxmltree::{Document, Node, ParsingOptions};
 
-use crate::exit::Exit;
-use crate::lake::Properties;
+use crate::error::ErrorKind;
+
+type Properties = std::collections::HashMap<String, String>;
 
 /// Hadoop's own limit, which also ends a cycle.
 const MAX_SUBSTITUTIONS: usize = 20;
@@ -25,7 +26,7 @@ impl Settings {
             let hive = folder("HIVE_CONF_DIR", "HIVE_HOME", "conf")?;
             Self::read(hadoop.as_deref(), hive.as_deref(), properties)
         };
-        load().map_err(|error| Exit::Usage.because(error))
+        load().map_err(|error| ErrorKind::Configuration.wrap(error))
     }
 
     fn read(hadoop: Option<&Path>, hive: Option<&Path>, properties: &Properties) -> Result<Self> {
@@ -61,7 +62,7 @@ impl Settings {
     }
 
     pub fn number(&self, key: &str) -> Result<Option<u64>> {
-        let wrong = |value| Exit::Usage.because(format!("{key} must be a whole number, not {value:?}"));
+        let wrong = |value| ErrorKind::Configuration.because(format!("{key} must be a whole number, not {value:?}"));
         self.get(key).map(|value| value.parse().map_err(|_| wrong(value))).transpose()
     }
 

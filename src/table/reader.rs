@@ -3,18 +3,19 @@
 //! The tasks are planned here, not by Iceberg's scan, which reads a snapshot under the schema of its day:
 //! that would miss a column that `ALTER TABLE` has since mended.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt, future};
 use iceberg::scan::{FileScanTask, FileScanTaskDeleteFile};
 use iceberg::spec::{DataContentType, ManifestEntry};
 use itertools::Itertools;
 
 use super::schema::CONTENT_BODY;
 use super::{Partition, columns};
-use crate::archive::{Head, Row};
+use crate::archive::{Head, Row, Summary};
 
 impl Partition {
     /// Every row, a few at a time.
@@ -22,14 +23,14 @@ impl Partition {
         self.read(true)
     }
 
-    /// Every row, with its HTML reduced to something small.
-    pub async fn reduced<T: Send + 'static>(&self, reduce: fn(String) -> T) -> Result<Vec<Row<T>>> {
-        tokio::spawn(self.rows()?.map_ok(move |row| row.map(reduce)).try_collect()).await?
+    /// The rows of these pages.
+    pub fn rows_of(&self, keys: HashSet<String>) -> Result<BoxStream<'static, Result<Row>>> {
+        Ok(self.rows()?.try_filter(move |row| future::ready(keys.contains(&row.archive_path))).boxed())
     }
 
-    /// Every row, with the length of its HTML.
-    pub async fn measured(&self) -> Result<Vec<Row<usize>>> {
-        self.reduced(|html| html.len()).await
+    /// Every row, with a summary in place of its HTML.
+    pub async fn summaries(&self) -> Result<Vec<Row<Summary>>> {
+        tokio::spawn(self.rows()?.map_ok(|row| row.map(|html| Summary::of(&html))).try_collect()).await?
     }
 
     /// Every row, without reading the HTML.

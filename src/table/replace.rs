@@ -10,10 +10,12 @@ use iceberg::spec::{
 };
 use itertools::Itertools;
 
-use super::catalog::Next;
-use super::commit::{Change, Overtaken, set_properties};
-use super::partition::{may_hold, paths, wiki_of};
-use super::{Lake, Partition, Properties, Table, unique_number};
+use super::Partition;
+use super::partition::{live_manifests, may_hold, paths, wiki_of};
+use crate::error::ErrorKind;
+use crate::lake::catalog::Next;
+use crate::lake::commit::{Change, ConcurrentWrite, set_properties};
+use crate::lake::{Lake, Properties, Table, unique_number};
 
 /// Each running total of a snapshot's summary, with what adds to it and what takes from it.
 const TOTALS: [(&str, &str, &str); 6] = [
@@ -26,7 +28,6 @@ const TOTALS: [(&str, &str, &str); 6] = [
 ];
 
 pub struct Replacement<'a> {
-    pub wiki_id: &'a str,
     /// The partition as the run read it. If it is no longer so, nothing is committed.
     pub read: &'a Partition,
     pub files: Vec<DataFile>,
@@ -36,13 +37,13 @@ pub struct Replacement<'a> {
     pub properties: Vec<(String, String)>,
 }
 
-impl Lake {
+impl Replacement<'_> {
     /// Returns the new snapshot's id.
-    pub async fn replace(&self, replacement: Replacement<'_>) -> Result<i64> {
+    pub async fn commit(self, lake: &Lake) -> Result<i64> {
         // One id for all attempts, so that an earlier one can be recognised. It has 53 bits, since jq and
         // Airflow's pages round a longer number.
         let snapshot_id = unique_number() >> 10;
-        self.commit(&mut Replace { replacement, snapshot_id }).await?;
+        lake.commit(&mut Replace { replacement: self, snapshot_id }).await?;
         Ok(snapshot_id)
     }
 }
@@ -61,14 +62,21 @@ impl Change for Replace<'_> {
         if metadata.snapshot_by_id(self.snapshot_id).is_some() {
             return Ok(None);
         }
-        ensure!(metadata.uuid() == read.table.metadata().uuid(), Overtaken("the table was dropped and made again"));
+        ensure!(
+            metadata.uuid() == read.table.metadata().uuid(),
+            ErrorKind::Conflict.wrap(ConcurrentWrite("the table was dropped and made again"))
+        );
         let (mut manifests, mut rewrites) = self.sort_manifests(table).await?;
-        let present = paths(rewrites.values().flatten().filter(|entry| wiki_of(entry) == self.replacement.wiki_id));
+        let present =
+            paths(rewrites.values().flatten().filter(|entry| wiki_of(entry) == self.replacement.read.wiki_id));
         // An earlier attempt's snapshot may have been expired already, but its files are still the partition.
         if self.replacement.files.iter().any(|file| present.contains(file.file_path())) {
             return Ok(None);
         }
-        ensure!(present == paths(&read.files), Overtaken("another writer changed the wiki's partition"));
+        ensure!(
+            present == paths(&read.files),
+            ErrorKind::Conflict.wrap(ConcurrentWrite("another writer changed the wiki's partition"))
+        );
 
         let mut summary = SnapshotSummaryCollector::default();
         rewrites.entry(self.home()).or_default();
@@ -117,8 +125,8 @@ impl Replace<'_> {
 
     /// The manifests that stay as they are, and the entries of those that list any of the wiki's files.
     async fn sort_manifests(&self, table: &Table) -> Result<(Vec<ManifestFile>, Rewrites)> {
-        let wiki_id = self.replacement.wiki_id;
-        let manifests = table.live_manifests(table.snapshot()).await?;
+        let wiki_id = &self.replacement.read.wiki_id;
+        let manifests = live_manifests(table, table.snapshot()).await?;
         let (suspects, mut untouched): (Vec<_>, Vec<_>) =
             manifests.into_iter().partition(|file| may_hold(file, wiki_id));
         let mut rewrites = Rewrites::new();
@@ -157,7 +165,7 @@ impl Replace<'_> {
         for entry in entries {
             let (file, sequence_number) = (entry.data_file().clone(), entry.sequence_number().unwrap_or(0));
             let file_sequence_number = entry.file_sequence_number.or(Some(sequence_number));
-            if wiki_of(entry) == self.replacement.wiki_id {
+            if wiki_of(entry) == self.replacement.read.wiki_id {
                 summary.remove_file(&file, schema.clone(), spec.clone());
                 // Despite its name, this records the file's removal.
                 writer.add_delete_file(file, sequence_number, file_sequence_number)?;

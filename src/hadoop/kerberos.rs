@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result};
 
 use super::gssapi::{self, Context, Credential};
 use super::{Settings, within};
-use crate::exit::Exit;
+use crate::error::ErrorKind;
 
 /// Where tickets from a keytab are kept. The image has no place to write, and a user's own cache is left alone.
 pub const KEYTAB_CACHE: &str = "MEMORY:dyk-archive";
@@ -35,7 +35,8 @@ impl Login {
         let keytab = settings.get("kerberos.keytab").map(str::to_owned).or_else(from_environment);
         // The library would only say that it found no cache.
         if let Some(file) = keytab.as_deref().map(|name| name.strip_prefix("FILE:").unwrap_or(name)) {
-            File::open(file).map_err(|error| Exit::Usage.because(format!("cannot read the keytab {file}: {error}")))?;
+            File::open(file)
+                .map_err(|error| ErrorKind::Configuration.because(format!("cannot read the keytab {file}: {error}")))?;
         }
         let wanted = settings.get("kerberos.principal").map(str::to_owned);
         let login = move || {
@@ -64,7 +65,7 @@ fn credential(principal: Option<&str>, keytab: Option<&str>) -> Result<(Credenti
     let store = keytab.map_or(vec![], |keytab| vec![("client_keytab", keytab), ("ccache", KEYTAB_CACHE)]);
     let inquired = Credential::acquire(principal, &store).and_then(|found| Ok((found.inquire()?, found)));
     let found = match inquired {
-        Ok(((name, 0), _)) => Err(Exit::Refused.because(format!("the ticket of {name} has expired"))),
+        Ok(((name, 0), _)) => Err(ErrorKind::Refused.because(format!("the ticket of {name} has expired"))),
         Ok(((name, _), credential)) => Ok((credential, name)),
         Err(error) => Err(judge(error)),
     };
@@ -76,8 +77,8 @@ fn credential(principal: Option<&str>, keytab: Option<&str>) -> Result<(Credenti
 
 /// Only a KDC that is down is worth a retry: a bad ticket, key or name would fail again.
 pub fn judge(error: gssapi::Error) -> anyhow::Error {
-    let exit = if KDC_DOWN.contains(&error.minor.cast_signed()) { Exit::Passing } else { Exit::Refused };
-    exit.because(error)
+    let kind = if KDC_DOWN.contains(&error.minor.cast_signed()) { ErrorKind::Transient } else { ErrorKind::Refused };
+    kind.wrap(error)
 }
 
 /// Puts a server's host name in the place of `_HOST`, as Hadoop does.

@@ -1,8 +1,10 @@
 //! Writes one wiki's rows to Parquet files as they come, holding only a few megabytes of them.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
+use futures::TryStreamExt;
 use iceberg::spec::{DataFile, DataFileFormat, Literal, PartitionKey, Struct};
 use iceberg::writer::base_writer::data_file_writer::DataFileWriterBuilder;
 use iceberg::writer::file_writer::ParquetWriterBuilder;
@@ -19,8 +21,10 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinHandle;
 
 use super::schema::CONTENT_BODY;
-use super::{Table, columns};
-use crate::archive::Row;
+use super::{Partition, columns};
+use crate::archive::{Head, Row, Summarized};
+use crate::error::ErrorKind;
+use crate::lake::Table;
 
 /// HTML compresses better the more of it zstd sees at once, and a writer holds two copies of a page.
 const PAGE_BYTES: usize = 6 << 20;
@@ -34,9 +38,9 @@ const QUEUE_BYTES: usize = 2 << 20;
 
 type Queued = (Row, OwnedSemaphorePermit);
 
-pub struct Writer {
-    table: Table,
-    wiki_id: String,
+pub struct PartitionWriter {
+    /// The state that is being replaced.
+    partition: Partition,
     room: Arc<Semaphore>,
     /// Started by the first row.
     encoder: Option<Encoder>,
@@ -49,31 +53,57 @@ struct Encoder {
     thread: JoinHandle<Result<Vec<DataFile>>>,
 }
 
-impl Table {
-    pub fn writer(&self, wiki_id: &str) -> Writer {
+impl PartitionWriter {
+    pub fn new(partition: &Partition) -> Self {
         let room = Arc::new(Semaphore::new(QUEUE_BYTES));
-        Writer { table: self.clone(), wiki_id: wiki_id.into(), room, encoder: None, begun: Begun::default() }
+        Self { partition: partition.clone(), room, encoder: None, begun: Begun::default() }
     }
-}
 
-impl Writer {
-    pub async fn write(&mut self, row: Row) -> Result<()> {
+    /// Adds a new row.
+    pub async fn write(&mut self, row: Row<Summarized>) -> Result<()> {
+        self.send(row.map(|page| page.html)).await
+    }
+
+    async fn send(&mut self, row: Row) -> Result<()> {
         let size = row.html().map_or(0, String::len).clamp(1024, QUEUE_BYTES);
         let room = self.room.clone().acquire_many_owned(size as u32).await?;
         let encoder = self.encoder.get_or_insert_with(|| {
             let (queue, rows) = mpsc::unbounded_channel();
-            let encoding = encode(self.table.clone(), self.wiki_id.clone(), self.begun.clone(), rows);
+            let encoding =
+                encode(self.partition.table.clone(), self.partition.wiki_id.clone(), self.begun.clone(), rows);
             Encoder { queue, thread: tokio::task::spawn_blocking(|| Handle::current().block_on(encoding)) }
         });
         if encoder.queue.send((row, room)).is_err() {
             // The encoder hangs up only when it has failed.
-            self.finish().await?;
+            self.close().await?;
         }
         Ok(())
     }
 
-    /// The files, whole and durable. Nothing points at them yet.
-    pub async fn finish(&mut self) -> Result<Vec<DataFile>> {
+    /// The files of the next state, whole and durable: the new rows, and the stored rows in `keep`. Those are known by
+    /// their path, revision and time of fetching, and take `host` and `dated` from `keep`.
+    pub async fn finish(&mut self, keep: Vec<Head>) -> Result<Vec<DataFile>> {
+        let mut keep: HashMap<_, _> = keep.into_iter().map(|head| (head.archive_path.clone(), head)).collect();
+        if !keep.is_empty() {
+            let mut rows = self.partition.rows_of(keep.keys().cloned().collect())?;
+            while let Some(row) = rows.try_next().await? {
+                let is_wanted = |head: &Head| head.rev_id() == row.rev_id() && head.fetched_at == row.fetched_at;
+                if keep.get(&row.archive_path).is_some_and(is_wanted)
+                    && let Some(Row { host, dated, .. }) = keep.remove(&row.archive_path)
+                {
+                    self.send(Row { host, dated, ..row }).await?;
+                }
+            }
+        }
+        match keep.keys().next() {
+            Some(key) => {
+                Err(ErrorKind::Corrupt.because(format!("the stored row of {key} has no HTML; run with --refetch")))
+            }
+            None => self.close().await,
+        }
+    }
+
+    async fn close(&mut self) -> Result<Vec<DataFile>> {
         let Some(Encoder { queue, thread }) = self.encoder.take() else { return Ok(vec![]) };
         drop(queue);
         thread.await?.context("cannot write the rows")
@@ -81,9 +111,9 @@ impl Writer {
 
     /// Removes whatever was written. Never call it once the files have been offered to a commit.
     pub async fn abandon(mut self) {
-        let _ = self.finish().await;
+        let _ = self.close().await;
         let begun = std::mem::take(&mut *self.begun.0.lock().expect("no panic under the lock"));
-        self.table.storage.discard(begun).await;
+        self.partition.table.storage.discard(begun).await;
     }
 }
 
