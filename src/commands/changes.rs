@@ -6,7 +6,8 @@ use clap::Args;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 
-use super::flags::{Choice, Shared};
+use super::choice::Choice;
+use super::flags::Shared;
 use super::report::Outcome;
 use crate::archive::StoredRows;
 use crate::archive::changes::{self, Change};

@@ -10,8 +10,10 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::flags::{Choice, Requests, Shared};
+use super::choice::Choice;
+use super::flags::Shared;
 use super::report::{self, Ending, Report};
+use super::requests::Requests;
 use crate::archive::{Listed, Plan, StoredRows};
 use crate::error::ErrorKind;
 use crate::mediawiki::{Candidates, Client};

@@ -14,7 +14,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use twox_hash::XxHash3_128;
 
-use super::flags::{Choice, Shared};
+use super::choice::Choice;
+use super::flags::Shared;
 use super::report::{self, Report};
 use crate::error::classify_io;
 use crate::table::{Partition, Partitions};

@@ -1,6 +1,7 @@
 //! The commands: flags in, report out. Only here do the wikis, the rules and the lake meet.
 
 mod changes;
+mod choice;
 mod completeness;
 mod coverage;
 mod discover;
@@ -12,6 +13,7 @@ mod flags;
 pub mod interrupt;
 mod place;
 mod report;
+mod requests;
 pub mod termination;
 mod validate;
 mod wikis;

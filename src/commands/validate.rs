@@ -7,7 +7,8 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::flags::{self, Choice, Shared};
+use super::choice::Choice;
+use super::flags::{self, Shared};
 use super::report::{self, Report};
 use crate::archive::validation::{Validation, percent, share};
 use crate::error::ErrorKind;

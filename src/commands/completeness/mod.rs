@@ -11,8 +11,10 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use self::pushgateway::Pushgateway;
-use super::flags::{self, Choice, Requests, Shared};
+use super::choice::Choice;
+use super::flags::{self, Shared};
 use super::report::{self, Ending, Report};
+use super::requests::Requests;
 use crate::archive::StoredRows;
 use crate::archive::completeness::{Completeness, DayCounter};
 use crate::archive::validation::{percent, share};

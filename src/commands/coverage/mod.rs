@@ -12,7 +12,8 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::flags::{Choice, Shared};
+use super::choice::Choice;
+use super::flags::Shared;
 use super::report::{self, Report};
 use crate::archive::coverage::Coverage;
 use crate::error::ErrorKind;

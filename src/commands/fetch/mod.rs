@@ -10,8 +10,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::run::Run;
-use super::flags::{Choice, Requests, Shared};
+use super::choice::Choice;
+use super::flags::Shared;
 use super::report::{self, Ending, Report};
+use super::requests::Requests;
 use crate::archive::Counts;
 use crate::commands::exit::Exit;
 use crate::commands::interrupt;
