@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
+from tests.cli import tables
 from tests.fakewiki import faults, key
 
 
@@ -97,3 +98,40 @@ def test_an_expired_starting_point_is_an_error(backfilled, since, form):
     backfilled.run("expire", "--older-than", "0s")
     result = backfilled.run("changes", "--since", start, exits=1)
     assert result.stdout == "" and "expire" in result.stderr
+
+
+def test_without_since_every_page_is_created_even_after_expiry(backfilled, fake, enwiki):
+    backfilled.run("expire", "--older-than", "0s")
+    lines = [json.loads(line) for line in backfilled.run("changes").stdout.splitlines()]
+    pages = enwiki.archive() | fake["dewiki"].archive()
+    assert sorted((line["archive_path"], line["action"]) for line in lines) == [(p, "create") for p in sorted(pages)]
+
+
+def test_the_next_cursor_is_a_file_whatever_is_logged(backfilled, enwiki, since):
+    result = backfilled.run("changes", "--next-cursor", "cursor", env={"RUST_LOG": "off"})
+    cursor = (backfilled.folder / "cursor").read_text()
+    assert (cursor, result.stderr) == (f"{since}\n", "")
+    enwiki.edit(enwiki.titles()[1])
+    backfilled.fetch("enwiki")
+    assert [change["action"] for change in changes(backfilled, cursor)] == ["update"]
+
+
+def test_the_cursor_of_an_empty_table_is_empty_and_stands_for_the_beginning(program):
+    tables.create(program)
+    program.run("changes", "--next-cursor", "cursor")
+    cursor = (program.folder / "cursor").read_text()
+    program.fetch("bgwiki")
+    assert (cursor, len(program.run("changes", env={"DYK_SINCE": cursor}).stdout.splitlines())) == ("", 1)
+
+
+def test_a_failure_writes_no_cursor(backfilled):
+    backfilled.run("changes", "--since", "12345", "--next-cursor", "cursor", exits=1)
+    assert not (backfilled.folder / "cursor").exists()
+
+
+def test_snapshot_ends_the_changes_and_is_the_next_cursor(backfilled, since):
+    until = backfilled.fetch("bgwiki")["snapshot"]
+    backfilled.fetch("ruwiki")
+    found = changes(backfilled, since, "--snapshot", until, "--next-cursor", "cursor")
+    assert [change["wiki_id"] for change in found] == ["bgwiki"]
+    assert int((backfilled.folder / "cursor").read_text()) == until
