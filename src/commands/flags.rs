@@ -2,29 +2,28 @@
 
 use std::env;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
 use itertools::Itertools;
 
 use super::choice::Entries;
-use super::place;
-use crate::error::ErrorKind;
-use crate::lake::{Lake, Properties, TableName};
-use crate::secrets;
+use super::{place, properties};
+use crate::lake::{Lake, TableName};
 
 // Whatever may hold a secret is a plain string here, since clap quotes a value that it rejects.
 #[derive(Args)]
 #[command(next_help_heading = "Table and wikis")]
 pub struct Shared {
-    /// Where a new table's files go [default: ./warehouse; with Hive or REST, the catalog's own]
+    /// Where a new table's files go, or a REST catalog's name for that place [default: ./warehouse; with Hive or REST, the catalog's own]
     #[arg(long, env = "DYK_WAREHOUSE", global = true, value_name = "PATH_OR_URI")]
     warehouse: Option<String>,
     /// sqlite:FILE, postgres://, thrift:// (several, with commas) or http(s):// [default: <warehouse>/catalog.db]
     #[arg(long, env = "DYK_CATALOG", global = true, value_name = "URI")]
     catalog: Option<String>,
     /// The name under which a SQL catalog lists the table
-    #[arg(long, env = "DYK_CATALOG_NAME", global = true, value_name = "NAME", default_value = "default")]
+    #[arg(long, env = "DYK_CATALOG_NAME", global = true, value_name = "NAME", default_value = place::DEFAULT_CATALOG_NAME)]
     catalog_name: String,
     /// An Iceberg catalog or storage property, such as s3.endpoint; repeatable, and one a line in the variable
     #[arg(long, env = "DYK_PROPERTY", global = true, value_name = "KEY=VALUE")]
@@ -44,36 +43,14 @@ pub struct Shared {
 
 impl Shared {
     pub async fn lake(&self) -> Result<Lake> {
-        let (catalog, warehouse) = (given(&self.catalog), given(&self.warehouse));
-        Lake::open(place::lake_settings(
+        let settings = place::lake_settings(
             self.table.clone(),
-            catalog,
+            given(&self.catalog),
             &self.catalog_name,
-            warehouse,
-            self.properties()?,
-        )?)
-        .await
-    }
-
-    fn properties(&self) -> Result<Properties> {
-        let property = |line: &str| {
-            let (key, value) =
-                line.split_once('=').ok_or_else(|| ErrorKind::Configuration.because("--property must be KEY=VALUE"))?;
-            let (key, value) = (key.trim().to_lowercase(), value.trim());
-            if ["secret", "token", "password", "credential", "authorization", "api-key"]
-                .iter()
-                .any(|word| key.contains(word))
-            {
-                secrets::hide(value);
-            }
-            Ok((key, value.to_owned()))
-        };
-        let all = after_variable("DYK_PROPERTY", &self.property);
-        all.iter()
-            .flat_map(|text| text.trim_start_matches('\u{feff}').lines())
-            .filter(|line| !line.trim().is_empty())
-            .map(property)
-            .collect()
+            given(&self.warehouse),
+            properties::parse(&after_variable("DYK_PROPERTY", &self.property))?,
+        )?;
+        Lake::open(settings).await
     }
 }
 
@@ -84,6 +61,20 @@ pub fn after_variable(name: &str, flags: &[String]) -> Vec<String> {
 
 pub fn given(value: &Option<String>) -> Option<&str> {
     value.as_deref().map(str::trim).filter(|value| !value.is_empty())
+}
+
+/// A file or a folder. It expands `~`, which a shell leaves alone after `=` and in a variable.
+pub fn path(text: &str) -> Result<PathBuf, String> {
+    let text = text.trim();
+    match text.strip_prefix('~') {
+        None if text.is_empty() => Err("expected a path".into()),
+        None => Ok(text.into()),
+        Some(rest) if rest.is_empty() || rest.starts_with('/') => {
+            let home = env::home_dir().ok_or("~ has no meaning here, since HOME is not set")?;
+            Ok(home.join(rest.trim_start_matches('/')))
+        }
+        Some(_) => Err(format!("only your own ~ is expanded; give the full path, or ./{text} for that very name")),
+    }
 }
 
 pub fn number(text: &str, range: RangeInclusive<f64>) -> Result<f64, String> {

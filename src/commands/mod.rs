@@ -12,6 +12,7 @@ mod fetch;
 mod flags;
 pub mod interrupt;
 mod place;
+mod properties;
 mod report;
 mod requests;
 pub mod termination;
@@ -57,6 +58,7 @@ pub struct Cli {
     pub log_format: LogFormat,
     /// Also write the result, or the cause of failure, to this file, as JSON of at most 4,096 bytes
     #[arg(long, env = "DYK_TERMINATION_LOG", global = true, help_heading = "Output", value_name = "FILE")]
+    #[arg(value_parser = flags::path)]
     pub termination_log: Option<PathBuf>,
 }
 

@@ -6,40 +6,45 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use url::Url;
 
-use super::interrupt;
+use super::{flags, interrupt, properties};
 use crate::error::ErrorKind;
 use crate::lake::{CatalogUri, Location, Properties, Settings, TableName};
 use crate::{http, secrets, table};
+
+pub const DEFAULT_CATALOG_NAME: &str = "default";
 
 pub fn lake_settings(
     table: TableName,
     catalog: Option<&str>,
     catalog_name: &str,
     warehouse: Option<&str>,
-    properties: Properties,
+    mut properties: Properties,
 ) -> Result<Settings> {
-    let given = catalog.map(catalog_uri).transpose()?;
-    let warehouse = match (&given, warehouse) {
-        (Some(CatalogUri::Hive(_) | CatalogUri::Rest(_)), None) => None,
-        (Some(CatalogUri::Hive(_) | CatalogUri::Rest(_)), Some(path)) if scheme(path).is_none() => {
-            return Err(ErrorKind::Configuration.because(format!(
+    let catalog = catalog.map(catalog_uri).transpose()?;
+    let is_rest = matches!(catalog, Some(CatalogUri::Rest(_)));
+    let has_own_warehouse = is_rest || matches!(catalog, Some(CatalogUri::Hive(_)));
+    if has_own_warehouse && catalog_name.trim() != DEFAULT_CATALOG_NAME {
+        return Err(wrong("--catalog-name would have no effect: only a SQLite or PostgreSQL catalog uses it"));
+    }
+    let warehouse = match warehouse {
+        None if has_own_warehouse => None,
+        None => Some(warehouse_uri("warehouse")?),
+        Some(name) if is_rest && is_name(name) => {
+            if properties.insert("warehouse".into(), name.into()).is_some_and(|other| other != name) {
+                return Err(wrong("--warehouse and --property warehouse name different warehouses; give only one"));
+            }
+            None
+        }
+        Some(path) if has_own_warehouse && scheme(path).is_none() => {
+            return Err(wrong(format!(
                 "--warehouse {path} is a bare path, which other users of this catalog could not find; \
-                     give a URI (hdfs://, s3://, file://), or leave it out for the catalog's own"
+                 give a URI (hdfs://, s3://, file://), or leave it out for the catalog's own"
             )));
         }
-        (_, warehouse) => Some(warehouse_uri(warehouse.unwrap_or("warehouse"))?),
+        Some(text) => Some(warehouse_uri(text)?),
     };
-    let catalog = match (given, warehouse.as_deref().map(Location::of)) {
-        (Some(catalog), _) => catalog,
-        (None, Some(location)) if location.is_local() => {
-            CatalogUri::Sqlite(Path::new(location.path).join("catalog.db"))
-        }
-        (None, _) => {
-            return Err(ErrorKind::Configuration.because(
-                "the embedded SQLite catalog cannot live on remote storage; give --catalog, such as sqlite:catalog.db",
-            ));
-        }
-    };
+    let catalog = catalog.map_or_else(|| embedded_catalog(warehouse.as_deref()), Ok)?;
+    properties::refuse_unused(&properties, &catalog)?;
     Ok(Settings {
         table,
         catalog,
@@ -52,6 +57,22 @@ pub fn lake_settings(
     })
 }
 
+fn wrong(message: impl Into<String>) -> anyhow::Error {
+    ErrorKind::Configuration.because(message)
+}
+
+/// Polaris, Lakekeeper and other REST catalogs know a warehouse by a name.
+fn is_name(warehouse: &str) -> bool {
+    scheme(warehouse).is_none() && !warehouse.starts_with(['/', '.', '~'])
+}
+
+fn embedded_catalog(warehouse: Option<&str>) -> Result<CatalogUri> {
+    let folder = warehouse.map(Location::of).filter(Location::is_local).ok_or_else(|| {
+        wrong("the embedded SQLite catalog cannot live on remote storage; give --catalog, such as sqlite:catalog.db")
+    })?;
+    Ok(CatalogUri::Sqlite(Path::new(folder.path).join("catalog.db")))
+}
+
 /// The scheme, in lower case, and what follows its colon.
 fn scheme(text: &str) -> Option<(String, &str)> {
     let (scheme, rest) = text.trim().split_once(':')?;
@@ -60,28 +81,51 @@ fn scheme(text: &str) -> Option<(String, &str)> {
 }
 
 fn catalog_uri(text: &str) -> Result<CatalogUri> {
-    match scheme(text).as_ref().map(|(scheme, rest)| (scheme.as_str(), *rest)) {
-        Some(("sqlite", path)) if !path.contains(":memory:") => {
-            Ok(CatalogUri::Sqlite(absolute(path.strip_prefix("//").unwrap_or(path))?))
-        }
-        Some(("postgres" | "postgresql", _)) => {
-            let url = Url::parse(text.trim())
-                .map_err(|error| ErrorKind::Configuration.because(format!("--catalog: {error}")))?;
+    let (scheme, rest) = scheme(text).unwrap_or_default();
+    // PyIceberg's URIs may name a Python driver, as in `postgresql+psycopg2://`.
+    match scheme.as_str() {
+        "sqlite" | "sqlite+pysqlite" if !rest.contains(":memory:") => Ok(CatalogUri::Sqlite(sqlite_file(rest)?)),
+        "postgres" | "postgresql" | "postgresql+psycopg" | "postgresql+psycopg2" => {
+            let scheme = scheme.split('+').next().unwrap_or_default();
+            let url = Url::parse(&format!("{scheme}:{rest}")).map_err(|error| wrong(format!("--catalog: {error}")))?;
             secrets::hide_in(&url);
-            url.query_pairs().filter(|(name, _)| name == "password").for_each(|(_, password)| secrets::hide(&password));
             Ok(CatalogUri::Postgres(url))
         }
-        Some(("thrift", _)) => Ok(CatalogUri::Hive(text.trim().to_lowercase())),
-        Some(("http" | "https", _)) => Ok(CatalogUri::Rest(http::address("--catalog", text)?)),
-        _ => Err(ErrorKind::Configuration
-            .because("--catalog must be sqlite:FILE, or start with postgres://, thrift://, http:// or https://")),
+        "thrift" if rest.contains('@') => Err(wrong("--catalog: a thrift:// address takes no user or password")),
+        "thrift" => Ok(CatalogUri::Hive(text.trim().to_lowercase())),
+        "http" | "https" => Ok(CatalogUri::Rest(http::address("--catalog", text)?)),
+        _ => Err(wrong("--catalog must be sqlite:FILE, or start with postgres://, thrift://, http:// or https://")),
     }
 }
 
+/// The file that follows `sqlite:`.
+///
+/// After exactly three slashes PyIceberg reads a relative path, and most other programs read an absolute one.
+/// PyIceberg's reading is taken only where the files on disk leave no doubt.
+fn sqlite_file(text: &str) -> Result<PathBuf> {
+    if text.contains('?') {
+        return Err(wrong("--catalog: sqlite:FILE takes no options after a ?"));
+    }
+    let Some(path) = text.strip_prefix("///").filter(|path| !path.starts_with('/')) else {
+        return absolute("--catalog", text.strip_prefix("//").unwrap_or(text));
+    };
+    let from_here = absolute("--catalog", path)?;
+    let from_root = absolute("--catalog", &format!("/{path}"))?;
+    if from_here == from_root || (from_here.exists() && !from_root.exists()) {
+        return Ok(from_here);
+    }
+    Err(wrong(format!(
+        "--catalog sqlite:{text} is ambiguous: write sqlite:{path} for {}, which PyIceberg would open, \
+         or sqlite:/{path} for {}",
+        from_here.display(),
+        from_root.display()
+    )))
+}
+
 fn warehouse_uri(text: &str) -> Result<String> {
-    let refuse = |cause| ErrorKind::Configuration.because(format!("--warehouse {cause}"));
+    let refuse = |cause| wrong(format!("--warehouse {cause}"));
     let uri = match scheme(text) {
-        None => format!("file://{}", absolute(text.trim())?.display()),
+        None => format!("file://{}", absolute("--warehouse", text)?.display()),
         Some((scheme, _)) if scheme == "file" => {
             let path = Url::parse(text.trim()).ok().and_then(|url| url.to_file_path().ok());
             format!(
@@ -103,13 +147,10 @@ fn warehouse_uri(text: &str) -> Result<String> {
     Ok(uri.trim_end_matches('/').to_owned())
 }
 
-/// The shell leaves `~` alone after `=` and in a variable. `..` is resolved, since the path goes into the table.
-fn absolute(text: &str) -> Result<PathBuf> {
-    let path = match (text.strip_prefix("~/"), env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => std::path::absolute(text)
-            .map_err(|error| ErrorKind::Configuration.because(format!("{text:?} is not a path: {error}")))?,
-    };
+/// `..` is resolved too, since the path goes into the table.
+fn absolute(flag: &str, text: &str) -> Result<PathBuf> {
+    let path = flags::path(text).map_err(|cause| wrong(format!("{flag}: {cause}")))?;
+    let path = std::path::absolute(path).map_err(|error| wrong(format!("{flag}: {text:?} is not a path: {error}")))?;
     let resolved = path
         .ancestors()
         .filter(|above| above.ends_with(".."))

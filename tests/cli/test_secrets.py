@@ -27,7 +27,7 @@ def test_a_run_that_succeeds_records_no_secret(program, fake):
     env = {
         "DYK_ACCESS_TOKEN": SECRET,
         "DYK_ENDPOINT": with_password(fake.url),
-        "DYK_PROPERTY": f"s3.secret-access-key={SECRET}\ntoken={SECRET}\ncredential=id:{SECRET}",
+        "DYK_PROPERTY": f"s3.secret-access-key={SECRET}\ns3.session-token={SECRET}",
         "RUST_LOG": "trace",
     }
     assert SECRET not in everything_written(program, program.run("fetch", "--wiki", "enwiki", env=env))

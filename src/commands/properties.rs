@@ -1,0 +1,94 @@
+//! `--property`: reads the keys and values, hides the secrets among them, and refuses a key that nothing would use.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use crate::error::ErrorKind;
+use crate::lake::{CatalogUri, Properties};
+use crate::secrets;
+
+const HADOOP_PREFIXES: [&str; 6] = ["dfs.", "fs.", "hadoop.", "hive.", "ipc.", "metastore."];
+
+/// Each text has one `KEY=VALUE` a line. Of two values for one key, the later wins.
+pub fn parse(texts: &[String]) -> Result<Properties> {
+    let lines = texts.iter().flat_map(|text| text.trim_start_matches('\u{feff}').split(['\n', '\r']));
+    lines.map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).map(property).collect()
+}
+
+/// The error does not quote the line, which may hold a secret.
+fn property(line: &str) -> Result<(String, String)> {
+    let is_key = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
+    let (key, value) = line
+        .split_once('=')
+        .filter(|(key, _)| is_key(key.trim()))
+        .ok_or_else(|| ErrorKind::Configuration.because("--property must be KEY=VALUE, with one property a line"))?;
+    let key = canonical(key.trim());
+    let value = value.trim();
+    secrets::hide_if_secret(&key, value);
+    Ok((key, value.to_owned()))
+}
+
+/// Iceberg's keys are all in lower case. Hadoop's keys have capitals, as in `fs.defaultFS` or a name service's name.
+fn canonical(key: &str) -> String {
+    let lower = key.to_ascii_lowercase();
+    match HADOOP_PREFIXES.iter().find(|prefix| lower.starts_with(*prefix)) {
+        _ if lower == "fs.defaultfs" => "fs.defaultFS".into(),
+        Some(prefix) => format!("{prefix}{}", &key[prefix.len()..]),
+        None => lower,
+    }
+}
+
+/// A key of any storage passes, since only the table says which storage it is on.
+pub fn refuse_unused(properties: &Properties, catalog: &CatalogUri) -> Result<()> {
+    let is_rest = matches!(catalog, CatalogUri::Rest(_));
+    let is_used = |key: &str| is_for_s3(key) || is_for_hadoop(key) || (is_rest && is_for_rest(key));
+    let Some(key) = properties.keys().filter(|key| !is_used(key)).sorted().next() else { return Ok(()) };
+    let cause = if is_for_rest(key) {
+        "only a REST catalog uses it, and --catalog is not one"
+    } else {
+        "this program does not know that property"
+    };
+    Err(ErrorKind::Configuration.because(format!("--property {key} would have no effect: {cause}")))
+}
+
+fn is_for_s3(key: &str) -> bool {
+    key.starts_with("s3.") || key == "client.region"
+}
+
+fn is_for_hadoop(key: &str) -> bool {
+    HADOOP_PREFIXES
+        .iter()
+        .chain(&["iceberg.hive.", "iceberg.engine.hive.", "kerberos."])
+        .any(|prefix| key.starts_with(prefix))
+}
+
+fn is_for_rest(key: &str) -> bool {
+    const KEYS: [&str; 8] =
+        ["audience", "credential", "oauth2-server-uri", "prefix", "resource", "scope", "token", "warehouse"];
+    KEYS.contains(&key) || key.starts_with("header.")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_keeps_its_case_only_where_that_matters() {
+        for (typed, key) in [
+            ("S3.Endpoint", "s3.endpoint"),
+            ("fs.defaultFS", "fs.defaultFS"),
+            ("FS.DEFAULTFS", "fs.defaultFS"),
+            ("Dfs.ha.namenodes.Analytics", "dfs.ha.namenodes.Analytics"),
+        ] {
+            assert_eq!(parse(&[format!("{typed}=Value")]).unwrap(), Properties::from([(key.into(), "Value".into())]));
+        }
+    }
+
+    #[test]
+    fn properties_are_the_same_however_their_file_was_saved() {
+        let clean = parse(&["scope=a=b\nprefix=c".into()]).unwrap();
+        for saved in ["\u{feff}scope=a=b\r\nprefix=c\r\n", "scope=a=b\rprefix=c", "# why\n scope = a=b \n\nprefix=c"] {
+            assert_eq!(parse(&[saved.into()]).unwrap(), clean, "{saved:?}");
+        }
+    }
+}
