@@ -41,7 +41,7 @@ fn canonical(key: &str) -> String {
 /// A key of any storage passes, since only the table says which storage it is on.
 pub fn refuse_unused(properties: &Properties, catalog: &CatalogUri) -> Result<()> {
     let is_rest = matches!(catalog, CatalogUri::Rest(_));
-    let is_used = |key: &str| is_for_s3(key) || is_for_hadoop(key) || (is_rest && is_for_rest(key));
+    let is_used = |key: &str| is_for_storage(key) || is_for_hadoop(key) || (is_rest && is_for_rest(key));
     let Some(key) = properties.keys().filter(|key| !is_used(key)).sorted().next() else { return Ok(()) };
     let cause = if is_for_rest(key) {
         "only a REST catalog uses it, and --catalog is not one"
@@ -51,8 +51,8 @@ pub fn refuse_unused(properties: &Properties, catalog: &CatalogUri) -> Result<()
     Err(ErrorKind::Configuration.because(format!("--property {key} would have no effect: {cause}")))
 }
 
-fn is_for_s3(key: &str) -> bool {
-    key.starts_with("s3.") || key == "client.region"
+fn is_for_storage(key: &str) -> bool {
+    key.starts_with("s3.") || key == "client.region" || key == "storage.retry-timeout-ms"
 }
 
 fn is_for_hadoop(key: &str) -> bool {
