@@ -10,11 +10,12 @@ use flate2::bufread::MultiGzDecoder;
 use opentelemetry::KeyValue;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{RequestBuilder, Response, StatusCode};
-use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Mutex;
 use tokio::time::Instant;
+use tower::util::MapResponseLayer;
 use url::{Host, Url};
 
-use super::pace::Pacer;
+use super::pace::{Pacer, Slot};
 use super::retry::RequestError;
 use crate::archive::FailureKind::{Lasting, Passing};
 use crate::error::{ErrorKind, describe};
@@ -29,9 +30,7 @@ pub(super) const DEFAULT_PAUSE: Duration = Duration::from_secs(5);
 pub struct Settings {
     pub contact: String,
     pub endpoint: Option<Url>,
-    /// Requests a second.
-    pub rate: f64,
-    pub concurrency: usize,
+    pub pacer: Arc<Pacer>,
     pub token: Option<String>,
 }
 
@@ -39,14 +38,10 @@ pub struct Client {
     http: reqwest::Client,
     endpoint: Option<Url>,
     token: Option<HeaderValue>,
-    slots: Arc<Semaphore>,
-    pub(super) pacer: Pacer,
+    pub(super) pacer: Arc<Pacer>,
     /// Held by the one Action API request in flight. The next may start at the time inside.
     pub(super) action_lane: Mutex<Instant>,
 }
-
-/// A place among the requests in flight.
-pub struct Slot(#[expect(dead_code, reason = "it is held, not read")] OwnedSemaphorePermit);
 
 /// A whole answer, of any status.
 pub(super) struct Reply {
@@ -62,7 +57,7 @@ pub(super) struct Reply {
 
 impl Client {
     pub fn new(settings: Settings) -> Result<Self> {
-        let Settings { contact, endpoint, rate, concurrency, token } = settings;
+        let Settings { contact, endpoint, pacer, token } = settings;
         let agent = HeaderValue::try_from(format!("{} ({contact}) reqwest/0.13", http::PRODUCT))
             .map_err(|_| ErrorKind::Configuration.because("--contact holds a character that cannot go in a header"))?;
         let token = token.as_deref().map(bearer).transpose()?;
@@ -75,15 +70,19 @@ impl Client {
         let http = http::client(tls, |builder| {
             // HTTP/2 names the host twice, and the two would differ behind an endpoint.
             let builder = builder.user_agent(agent).timeout(TIMEOUT).http1_only();
+            let pacer = pacer.clone();
+            let builder = builder.connector_layer(MapResponseLayer::new(move |connection| {
+                pacer.connected();
+                connection
+            }));
             // A proxy would carry the token off this machine in the clear.
             if plain_token && loopback { builder.no_proxy() } else { builder }
         })?;
-        let (slots, action_lane) = (Arc::new(Semaphore::new(concurrency)), Mutex::new(Instant::now()));
-        Ok(Self { http, endpoint, token, slots, pacer: Pacer::new(rate), action_lane })
+        Ok(Self { http, endpoint, token, pacer, action_lane: Mutex::new(Instant::now()) })
     }
 
     pub async fn slot(&self) -> Slot {
-        Slot(self.slots.clone().acquire_owned().await.expect("the semaphore is never closed"))
+        self.pacer.slot().await
     }
 
     /// Fails once a server has asked for a longer pause than a run may take.

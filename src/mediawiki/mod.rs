@@ -13,5 +13,6 @@ mod page;
 mod retry;
 
 pub use candidates::Candidates;
-pub use client::{Client, Settings, Slot};
+pub use client::{Client, Settings};
 use listing::Listing;
+pub use pace::{Limits, Pacer, Slot};

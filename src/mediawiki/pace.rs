@@ -1,10 +1,10 @@
-//! When a request may start: evenly spaced, and never while a server has asked for quiet.
+//! When a request may start: with a free [`Slot`], evenly spaced, and never while a server has asked for quiet.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::Result;
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep_until};
 
 use crate::error::ErrorKind;
@@ -14,53 +14,95 @@ use crate::telemetry::{metrics, progress};
 const LONGEST_PAUSE: Duration = Duration::from_secs(15 * 60);
 /// Requests bunch up a little on their way. This much slack keeps the rate that the server sees within the limit.
 const SLACK: f64 = 1.015;
+/// A timer fires up to this late. That is not carried over to the next request, or the delays would add up.
+const TIMER_DELAY: Duration = Duration::from_millis(2);
+
+/// What the whole process keeps to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limits {
+    /// Requests a second.
+    pub rate: f64,
+    /// Requests in flight.
+    pub concurrency: usize,
+}
 
 pub struct Pacer {
-    /// The lock makes a queue, so that requests start in the order in which they came.
-    limiter: tokio::sync::Mutex<DefaultDirectRateLimiter>,
-    quiet: Mutex<Quiet>,
+    slots: Arc<Semaphore>,
+    /// Requests wait here, so that they start in the order in which they came.
+    queue: tokio::sync::Mutex<()>,
+    state: Mutex<State>,
+}
+
+/// A place among the requests in flight.
+pub struct Slot(#[expect(dead_code, reason = "it is held, not read")] OwnedSemaphorePermit);
+
+struct State {
+    limits: Limits,
+    last_sent: Option<Instant>,
+    quiet: Quiet,
 }
 
 #[derive(Clone, Copy)]
 enum Quiet {
     Until(Instant),
     /// A server asked for this long, which is over [`LONGEST_PAUSE`].
-    ForGood(Duration),
+    Forever(Duration),
 }
 
 impl Pacer {
-    /// `rate` is in requests a second.
-    pub fn new(rate: f64) -> Self {
-        let gap = Duration::from_secs_f64(SLACK / rate).max(Duration::from_nanos(1));
-        let limiter = RateLimiter::direct(Quota::with_period(gap).expect("the gap is not zero"));
-        Self { limiter: limiter.into(), quiet: Mutex::new(Quiet::Until(Instant::now())) }
+    pub fn new(limits: Limits) -> Self {
+        Self {
+            slots: Arc::new(Semaphore::new(limits.concurrency)),
+            queue: tokio::sync::Mutex::default(),
+            state: Mutex::new(State { limits, last_sent: None, quiet: Quiet::Until(Instant::now()) }),
+        }
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.state().limits
+    }
+
+    /// The new rate holds at once. With fewer slots, this returns when enough requests in flight have ended.
+    pub async fn set_limits(&self, limits: Limits) {
+        let before = std::mem::replace(&mut self.state().limits, limits);
+        self.slots.add_permits(limits.concurrency.saturating_sub(before.concurrency));
+        let surplus = before.concurrency.saturating_sub(limits.concurrency) as u32;
+        self.slots.acquire_many(surplus).await.expect("the semaphore is never closed").forget();
+    }
+
+    pub async fn slot(&self) -> Slot {
+        Slot(self.slots.clone().acquire_owned().await.expect("the semaphore is never closed"))
     }
 
     pub async fn turn(&self) -> Result<()> {
-        let limiter = self.limiter.lock().await;
+        let _first_in_queue = self.queue.lock().await;
+        // During each wait, a server may ask for a pause and the rate may change.
         loop {
-            let until = self.quiet_until()?;
-            let pause = until.saturating_duration_since(Instant::now());
+            let quiet_until = self.quiet_until()?;
+            let pause = quiet_until.saturating_duration_since(Instant::now());
             if !pause.is_zero() {
                 metrics().held_back.add(pause.as_secs_f64(), &[]);
-                sleep_until(until).await;
+                sleep_until(quiet_until).await;
+                continue;
             }
-            limiter.until_ready().await;
-            // An answer that came meanwhile may have asked for more.
-            if self.quiet_until()? <= Instant::now() {
-                return Ok(());
-            }
+            let Some(due) = self.state().send_or_wait(Instant::now()) else { return Ok(()) };
+            sleep_until(due).await;
         }
+    }
+
+    /// A request that had to open a connection leaves only now, so the next one is spaced from here.
+    pub fn connected(&self) {
+        self.state().last_sent = Some(Instant::now());
     }
 
     /// Holds back every request of the process for at least `pause`.
     pub fn hold(&self, pause: Duration, reason: &str) {
-        let mut quiet = self.quiet.lock().expect("no panic under the lock");
-        match *quiet {
-            Quiet::ForGood(_) => {}
-            Quiet::Until(_) if pause > LONGEST_PAUSE => *quiet = Quiet::ForGood(pause),
+        let mut state = self.state();
+        match state.quiet {
+            Quiet::Forever(_) => {}
+            Quiet::Until(_) if pause > LONGEST_PAUSE => state.quiet = Quiet::Forever(pause),
             Quiet::Until(until) => {
-                *quiet = Quiet::Until(until.max(Instant::now() + pause));
+                state.quiet = Quiet::Until(until.max(Instant::now() + pause));
                 progress::waiting(pause, reason);
             }
         }
@@ -68,32 +110,106 @@ impl Pacer {
 
     /// Fails if no request will ever start again.
     pub fn quiet_until(&self) -> Result<Instant> {
-        match *self.quiet.lock().expect("no panic under the lock") {
+        match self.state().quiet {
             Quiet::Until(until) => Ok(until),
-            Quiet::ForGood(pause) => Err(ErrorKind::Transient.because(format!(
+            Quiet::Forever(pause) => Err(ErrorKind::Transient.because(format!(
                 "the server's Retry-After asks for a pause of {} s, over the limit of 15 minutes; run again after it",
                 pause.as_secs()
             ))),
         }
     }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("no panic under the lock")
+    }
+}
+
+impl State {
+    /// Counts a request as sent, or else gives the time to wait for.
+    fn send_or_wait(&mut self, now: Instant) -> Option<Instant> {
+        let gap = Duration::from_secs_f64(SLACK / self.limits.rate);
+        let due = self.last_sent.map_or(now, |last| last + gap);
+        if now < due {
+            return Some(due);
+        }
+        self.last_sent = Some(due.max(now - TIMER_DELAY));
+        None
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use futures::FutureExt;
+    use tokio::time::sleep;
+
     use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    fn limits(rate: f64, concurrency: usize) -> Limits {
+        Limits { rate, concurrency }
+    }
+
+    async fn time_of_turns(pacer: &Pacer, turns: usize) -> Duration {
+        let start = Instant::now();
+        for _ in 0..turns {
+            pacer.turn().await.unwrap();
+        }
+        start.elapsed()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn no_second_holds_more_than_the_rate_even_after_a_rest() {
+        let pacer = Pacer::new(limits(10.0, 1));
+        for _ in 0..3 {
+            assert!(time_of_turns(&pacer, 11).await > SECOND);
+            sleep(SECOND * 5).await;
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_timers_delays_do_not_add_up() {
+        let pacer = Pacer::new(limits(1000.0, 1));
+        assert!(time_of_turns(&pacer, 1001).await < SECOND.mul_f64(1.02));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_next_request_is_spaced_from_the_end_of_a_handshake() {
+        let pacer = Pacer::new(limits(1.0, 1));
+        pacer.turn().await.unwrap();
+        sleep(SECOND / 2).await;
+        pacer.connected();
+        assert!(time_of_turns(&pacer, 1).await > SECOND);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_lower_rate_holds_back_a_request_that_is_already_waiting() {
+        let pacer = Pacer::new(limits(10.0, 1));
+        let (took, ()) = tokio::join!(biased; time_of_turns(&pacer, 2), pacer.set_limits(limits(1.0, 1)));
+        assert!(took > SECOND);
+    }
+
+    #[tokio::test]
+    async fn the_slots_follow_the_limits() {
+        let pacer = Pacer::new(limits(1.0, 2));
+        let free_slots = || std::iter::from_fn(|| pacer.slot().now_or_never()).collect::<Vec<_>>().len();
+        pacer.set_limits(limits(1.0, 5)).await;
+        assert_eq!(free_slots(), 5);
+        pacer.set_limits(limits(1.0, 1)).await;
+        assert_eq!(free_slots(), 1);
+    }
 
     #[tokio::test(start_paused = true)]
     async fn a_shorter_pause_never_cuts_a_longer_one() {
-        let (pacer, start) = (Pacer::new(1e9), Instant::now());
+        let pacer = Pacer::new(limits(f64::INFINITY, 1));
         pacer.hold(LONGEST_PAUSE, "");
-        pacer.hold(Duration::from_secs(1), "");
-        pacer.turn().await.unwrap();
-        assert!(start.elapsed() >= LONGEST_PAUSE);
+        pacer.hold(SECOND, "");
+        assert!(time_of_turns(&pacer, 1).await >= LONGEST_PAUSE);
     }
 
     #[tokio::test]
     async fn a_pause_over_the_limit_ends_all_requests() {
-        let pacer = Pacer::new(1e9);
+        let pacer = Pacer::new(limits(f64::INFINITY, 1));
         pacer.hold(Duration::MAX, "");
         assert_eq!(ErrorKind::of(&pacer.turn().await.unwrap_err()), Some(ErrorKind::Transient));
     }
