@@ -1,5 +1,6 @@
 //! What every HTTP client of this program shares.
 
+use std::env;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,8 +12,39 @@ use crate::secrets;
 
 pub const PRODUCT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 
+/// For each scheme, reqwest takes its proxy from the first of these variables that is set.
+const PROXY_VARIABLES: [[&str; 4]; 2] =
+    [["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"], ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"]];
+
+/// Makes every TLS client use aws-lc, which can verify ECDSA P-521, the algorithm of Wikimedia's internal CA.
+pub fn install_cryptography() {
+    rustls::crypto::aws_lc_rs::default_provider().install_default().expect("no other provider is installed");
+}
+
+/// Hides the proxies' passwords, and refuses a proxy that reqwest would ignore without a word.
+pub fn check_proxies() -> Result<()> {
+    for names in PROXY_VARIABLES {
+        let Some((name, text)) = names.iter().find_map(|name| Some((name, env::var(name).ok()?))) else { continue };
+        let text = if text.contains("://") { text } else { format!("http://{text}") };
+        let url = Url::parse(&text).ok().filter(|url| {
+            matches!(url.scheme(), "http" | "https" | "socks4" | "socks4a" | "socks5" | "socks5h")
+                && url.has_host()
+                && text.bytes().all(|byte| byte.is_ascii_graphic())
+        });
+        let url = url.ok_or_else(|| {
+            ErrorKind::Configuration.because(format!(
+                "{name} must be a URL that starts with http://, https://, socks5:// or socks5h://, \
+                 with any password percent-encoded"
+            ))
+        })?;
+        secrets::hide_in(&url);
+    }
+    Ok(())
+}
+
 /// A client that follows no redirect by itself. Without `tls` it loads no certificates, and so needs none.
 pub fn client(tls: bool, adjust: impl FnOnce(ClientBuilder) -> ClientBuilder) -> Result<reqwest::Client> {
+    check_proxies()?;
     let builder = reqwest::Client::builder()
         .user_agent(PRODUCT)
         .redirect(redirect::Policy::none())
@@ -33,7 +65,7 @@ pub fn address(setting: &str, text: &str) -> Result<Url> {
     Ok(url)
 }
 
-/// Whether the same request may fare better later.
+/// Whether the same request may succeed later.
 pub fn is_transient(status: StatusCode) -> bool {
     matches!(status.as_u16(), 408 | 429 | 500..)
 }

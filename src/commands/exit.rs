@@ -14,9 +14,11 @@ pub enum Exit {
     Failed = 1,
     /// Wrong usage or configuration.
     Usage = 2,
-    /// A wiki, the catalog or the storage failed for now.
+    /// A transient failure of a wiki, the catalog or the storage, or a conflict with another writer.
     TryAgain = 75,
+    /// SIGINT.
     Interrupted = 130,
+    /// SIGTERM.
     Terminated = 143,
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -14,7 +14,7 @@ static STOP: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new)
 
 pub fn listen() -> Result<()> {
     for (kind, exit) in [(SignalKind::interrupt(), Exit::Interrupted), (SignalKind::terminate(), Exit::Terminated)] {
-        let mut signals = signal(kind)?;
+        let mut signals = signal(kind).context("cannot listen for signals")?;
         tokio::spawn(async move {
             signals.recv().await;
             RECEIVED.get_or_init(|| exit);
@@ -24,6 +24,7 @@ pub fn listen() -> Result<()> {
     Ok(())
 }
 
+/// The exit code of the first signal, if one has come.
 pub fn received() -> Option<Exit> {
     RECEIVED.get().copied()
 }

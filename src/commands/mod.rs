@@ -5,61 +5,60 @@ mod choice;
 mod completeness;
 mod coverage;
 mod discover;
-pub mod exit;
+pub mod environment;
+mod exit;
 mod expire;
 mod export;
 mod fetch;
 mod flags;
-pub mod interrupt;
+mod interrupt;
 mod place;
+pub mod process;
 mod properties;
 mod report;
 mod requests;
-pub mod termination;
+mod termination;
+mod usage;
 mod validate;
 mod wikis;
 
-use std::env;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
-use serde_json::{Value, json};
+use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use serde_json::Value;
 
 use self::flags::Shared;
-pub use self::report::Outcome;
-use crate::commands::exit::Exit;
-use crate::error::describe;
+use self::report::Outcome;
 use crate::telemetry::LogFormat;
 
 const EXIT_CODES: &str = "Exit codes: 0 done; 1 a check failed or the run was refused; 2 wrong usage; \
-    75 a wiki, the catalog or the storage failed for now; 130, 143 interrupted.";
+    75 a transient failure, so retry; 130, 143 interrupted.";
 
 #[derive(Parser)]
 #[command(version, about, after_help = EXIT_CODES, max_term_width = 120)]
-pub struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
     shared: Shared,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Output")]
+struct OutputFlags {
     /// Print the result as JSON
-    #[arg(long, global = true, help_heading = "Output")]
+    #[arg(long, global = true)]
     json: bool,
     /// How to write the logs; json is the Elastic Common Schema
-    #[arg(
-        long,
-        env = "DYK_LOG_FORMAT",
-        global = true,
-        help_heading = "Output",
-        value_name = "FORMAT",
-        default_value = "text",
-        ignore_case = true
-    )]
-    pub log_format: LogFormat,
+    #[arg(long, env = "DYK_LOG_FORMAT", global = true, value_name = "FORMAT")]
+    #[arg(default_value = "text", ignore_case = true)]
+    log_format: LogFormat,
     /// Also write the result, or the cause of failure, to this file, as JSON of at most 4,096 bytes
-    #[arg(long, env = "DYK_TERMINATION_LOG", global = true, help_heading = "Output", value_name = "FILE")]
-    #[arg(value_parser = flags::path)]
-    pub termination_log: Option<PathBuf>,
+    #[arg(long, env = "DYK_TERMINATION_LOG", global = true, value_name = "FILE", value_parser = flags::path)]
+    termination_log: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -91,16 +90,19 @@ enum Command {
 
 impl Cli {
     /// The command line and the environment, and the command's name.
-    pub fn read() -> Result<(Self, String), clap::Error> {
+    fn read() -> Result<(Self, String), clap::Error> {
+        // A variable's value may be a secret, so `--help` does not show it.
+        let without_value = |arg: Arg| arg.hide_env_values(true);
         let matches = Self::command()
-            .mut_args(with_variable)
-            .mut_subcommands(|command| command.mut_args(with_variable))
+            .mut_args(without_value)
+            .mut_subcommands(|command| command.mut_args(without_value))
             .try_get_matches()?;
         Ok((Self::from_arg_matches(&matches)?, matches.subcommand_name().unwrap_or_default().into()))
     }
 
-    pub async fn run(&self) -> Result<Outcome> {
-        let (shared, json) = (&self.shared, self.json);
+    async fn run(&self) -> Result<Outcome> {
+        let shared = &self.shared;
+        let json = self.output.json;
         match &self.command {
             Command::Fetch(command) => Outcome::of(command.run(shared).await?, json),
             Command::Discover(command) => Outcome::of(command.run(shared).await?, json),
@@ -118,21 +120,6 @@ impl Cli {
             }
         }
     }
-
-    /// The outcome of a command that never came to a report. Every line of `changes` must be a change.
-    pub fn failed(&self, error: anyhow::Error) -> Outcome {
-        let is_json = self.json && !matches!(self.command, Command::Changes(_));
-        let output =
-            is_json.then(|| format!("{:#}\n", json!({"exit_code": Exit::of(&error), "error": describe(&error)})));
-        Outcome { output: output.unwrap_or_default(), totals: Value::Null, verdict: Err(error) }
-    }
-}
-
-/// An empty variable is unset, and `--help` shows no variable's value, which may be a secret.
-fn with_variable(arg: Arg) -> Arg {
-    let is_empty =
-        arg.get_env().and_then(env::var_os).is_some_and(|value| value.as_encoded_bytes().trim_ascii().is_empty());
-    if is_empty { arg.env(None) } else { arg.hide_env_values(true) }
 }
 
 #[cfg(test)]

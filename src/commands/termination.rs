@@ -1,13 +1,14 @@
 //! The termination log: how a pod tells Airflow its result, or why it failed.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::commands::exit::Exit;
+use super::exit::Exit;
 
 /// Kubernetes keeps no more, and JSON that it cut would not parse.
 const MOST_BYTES: usize = 4096;
+const SHORTEST_CAUSE: usize = 256;
 
 pub fn record(path: Option<&Path>, exit: Exit, cause: Option<String>, totals: Value) {
     let Some(path) = path else { return };
@@ -16,19 +17,13 @@ pub fn record(path: Option<&Path>, exit: Exit, cause: Option<String>, totals: Va
     }
 }
 
-/// The flags could not be read, so only the variable can name the file.
-pub fn record_usage_error(error: &clap::Error) {
-    let path = std::env::var_os("DYK_TERMINATION_LOG").map(PathBuf::from).filter(|_| error.use_stderr());
-    let cause = error.to_string().split("\n\n").next().map(|cause| cause.trim_start_matches("error: ").to_owned());
-    record(path.as_deref(), Exit::Usage, cause, Value::Null);
-}
-
+/// Shortens the cause until the message fits. If that is not enough, the totals are left out.
 fn message(exit: Exit, mut cause: Option<String>, mut totals: Value) -> String {
     loop {
         let message = json!({"exit_code": exit, "error": cause, "result": totals}).to_string();
         match &mut cause {
             _ if message.len() <= MOST_BYTES => return message,
-            Some(cause) if cause.len() > 256 => {
+            Some(cause) if cause.len() > SHORTEST_CAUSE => {
                 *cause = format!("{}…", &cause[..cause.floor_char_boundary(cause.len() * 3 / 4)])
             }
             _ => totals = Value::Null,

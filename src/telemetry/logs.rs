@@ -10,6 +10,7 @@ use opentelemetry::trace::{TraceContextExt, TraceId};
 use serde_json::json;
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::{FilterExt, Targets};
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::{EnvFilter, Layer};
@@ -33,9 +34,12 @@ pub fn set_trace_id(id: TraceId) {
 
 pub fn layer<S: Subscriber + for<'a> LookupSpan<'a>>(format: LogFormat) -> impl Layer<S> {
     let ours = || EnvFilter::new(concat!(env!("CARGO_CRATE_NAME"), "=info"));
-    let filter =
+    let asked_for =
         super::variable("RUST_LOG").map_or_else(ours, |directives| EnvFilter::new(format!("error,{directives}")));
-    Lines(format).with_filter(filter)
+    // Below INFO, libraries dump whole messages, with secrets that this program never sees and so cannot mask.
+    // hdfs-native, for one, logs block tokens and data encryption keys.
+    let safe = Targets::new().with_default(Level::INFO).with_target(env!("CARGO_CRATE_NAME"), Level::TRACE);
+    Lines(format).with_filter(asked_for.and(safe))
 }
 
 struct Lines(LogFormat);
@@ -50,7 +54,8 @@ impl<S: Subscriber> Layer<S> for Lines {
                 write!(message, " {field}={value:?}")
             };
         });
-        let (message, level) = (secrets::mask(message), *event.metadata().level());
+        let message = secrets::mask(message);
+        let level = *event.metadata().level();
         let line = match self.0 {
             LogFormat::Text => text(level, &message),
             LogFormat::Json => ecs(level, event.metadata().target(), &message),
@@ -59,7 +64,7 @@ impl<S: Subscriber> Layer<S> for Lines {
     }
 }
 
-/// A server's words must not start a line of their own, or drive the terminal.
+/// Control characters are replaced, so that a server's text cannot start a new line or control the terminal.
 fn text(level: Level, message: &str) -> String {
     let message = message.replace(char::is_control, " ");
     match level {

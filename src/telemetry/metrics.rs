@@ -20,7 +20,7 @@ pub fn metrics() -> &'static Metrics {
         Metrics {
             requests: meter
                 .u64_counter("dyk.requests")
-                .with_description("Requests to wikis, by status; 0 is none")
+                .with_description("Requests to wikis, by status; 0 means no answer")
                 .build(),
             request_duration: meter
                 .f64_histogram("dyk.request.duration")
@@ -28,7 +28,7 @@ pub fn metrics() -> &'static Metrics {
                 .with_unit("s")
                 .with_boundaries(vec![0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 65.0])
                 .build(),
-            retries: meter.u64_counter("dyk.retries").with_description("Attempts after a passing failure").build(),
+            retries: meter.u64_counter("dyk.retries").with_description("Attempts after a transient failure").build(),
             held_back: meter
                 .f64_counter("dyk.held_back")
                 .with_description("Pauses that servers asked for")

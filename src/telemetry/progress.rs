@@ -13,16 +13,19 @@ use super::LogFormat;
 const LINE_EVERY: Duration = Duration::from_secs(4);
 const REDRAW_EVERY: Duration = Duration::from_millis(200);
 
-/// It keeps the count and the estimate even while it is hidden.
+/// The bar keeps the count and the estimate even while it is hidden.
 static BAR: LazyLock<ProgressBar> =
     LazyLock::new(|| ProgressBar::with_draw_target(Some(0), ProgressDrawTarget::hidden()));
 static LISTINGS: AtomicUsize = AtomicUsize::new(0);
-static WAIT: Mutex<Option<(Instant, String)>> = Mutex::new(None);
+static WAIT: Mutex<Option<Wait>> = Mutex::new(None);
+
+struct Wait {
+    until: Instant,
+    reason: String,
+}
 
 pub(super) fn show(format: LogFormat) {
     let on_terminal = format == LogFormat::Text && stderr().is_terminal() && !ProgressDrawTarget::stderr().is_hidden();
-    let style = ProgressStyle::with_template("{bar:30.cyan/dim} {pos}/{len} pages, ETA {eta} {wide_msg}");
-    BAR.set_style(style.expect("the template is valid"));
     tokio::spawn(async move {
         while !BAR.is_finished() {
             tokio::time::sleep(if on_terminal { REDRAW_EVERY } else { LINE_EVERY }).await;
@@ -32,34 +35,48 @@ pub(super) fn show(format: LogFormat) {
 }
 
 fn report(on_terminal: bool) {
-    let (done, pages) = (BAR.position(), BAR.length().unwrap_or(0));
+    let pages = BAR.length().unwrap_or(0);
     let listing = (LISTINGS.load(Ordering::Relaxed) > 0).then(|| "listing archives".to_owned());
     let notes = listing.into_iter().chain(why_waiting()).collect_vec();
-    if BAR.is_finished() || (pages == 0 && notes.is_empty()) {
+    if BAR.is_finished() {
         return;
     }
     if on_terminal {
-        if BAR.is_hidden() {
-            BAR.set_draw_target(ProgressDrawTarget::stderr());
-        }
-        return BAR.set_message(notes.join("; "));
+        draw(pages, notes.join("; "));
+    } else if pages > 0 || !notes.is_empty() {
+        let done = BAR.position();
+        let eta = if done > 0 { format!(", ETA {}", HumanDuration(BAR.eta())) } else { String::new() };
+        let count = (pages > 0).then(|| format!("{done}/{pages} pages{eta}"));
+        tracing::info!("{}", count.into_iter().chain(notes).join("; "));
     }
-    let eta = if done > 0 { format!(", ETA {}", HumanDuration(BAR.eta())) } else { String::new() };
-    let count = (pages > 0).then(|| format!("{done}/{pages} pages{eta}"));
-    tracing::info!("{}", count.into_iter().chain(notes).join("; "));
+}
+
+/// While there are no pages to count, only the notes are drawn: a bar of 0 out of 0 would look full.
+fn draw(pages: u64, notes: String) {
+    if BAR.is_hidden() && pages == 0 && notes.is_empty() {
+        return;
+    }
+    let template = if pages > 0 { "{bar:30.cyan/dim} {pos}/{len} pages, ETA {eta} {wide_msg}" } else { "{wide_msg}" };
+    BAR.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
+    if BAR.is_hidden() {
+        BAR.set_draw_target(ProgressDrawTarget::stderr());
+    }
+    BAR.set_message(notes);
 }
 
 fn why_waiting() -> Option<String> {
-    let (until, reason) = WAIT.lock().expect("no panic under the lock").clone()?;
+    let wait = WAIT.lock().expect("no panic under the lock");
+    let Wait { until, reason } = wait.as_ref()?;
     let left = until.checked_duration_since(Instant::now())?;
     Some(format!("waiting {} s: {reason}", left.as_secs() + 1))
 }
 
 /// Of several waits, the one that ends last is shown.
 pub fn waiting(pause: Duration, reason: &str) {
-    let (until, mut wait) = (Instant::now() + pause, WAIT.lock().expect("no panic under the lock"));
-    if wait.as_ref().is_none_or(|(shown, _)| *shown < until) {
-        *wait = Some((until, crate::secrets::mask(reason.replace(char::is_control, " "))));
+    let until = Instant::now() + pause;
+    let mut shown = WAIT.lock().expect("no panic under the lock");
+    if shown.as_ref().is_none_or(|shown| shown.until < until) {
+        *shown = Some(Wait { until, reason: crate::secrets::mask(reason.replace(char::is_control, " ")) });
     }
 }
 
@@ -79,7 +96,7 @@ impl Drop for Listing {
     }
 }
 
-/// One wiki's share of the count. Pages that it never gets to leave the total.
+/// One wiki's share of the count. Pages that the wiki has not reached are taken off the total when this is dropped.
 pub struct Pages(u64);
 
 impl Pages {

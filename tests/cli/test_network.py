@@ -1,31 +1,22 @@
 """What goes over the wire: headers, proxies, certificates and the access token."""
 
 import re
-import ssl
-import subprocess
 
 import pytest
 
 from tests.fakewiki import FakeWikis
 from tests.program import CONTACT, finish
+from tests.services.certificates import Chain
 
 TOKEN = {"DYK_ACCESS_TOKEN": "made-up-token"}
 
 
 @pytest.fixture
 def private_tls(tmp_path):
-    """A fake server on HTTPS, and the file of the private CA that signed its certificate."""
-    request = "openssl req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
-    for options in (
-        "-subj /CN=ca -keyout ca.key -out ca.pem",
-        "-subj /CN=wiki -keyout wiki.key -out wiki.pem -CA ca.pem -CAkey ca.key"
-        " -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1,IP:0.0.0.0",
-    ):
-        subprocess.run(f"{request} {options}".split(), cwd=tmp_path, check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "wiki.pem", tmp_path / "wiki.key")
-    with FakeWikis(tls=context) as server:
-        yield server, tmp_path / "ca.pem"
+    """A fake server on HTTPS, and the file of the private P-521 authority behind its certificate."""
+    chain = Chain(tmp_path / "chain", "IP:0.0.0.0")
+    with FakeWikis(tls=chain.server_context()) as server:
+        yield server, chain.authority
 
 
 def not_loopback(url):
@@ -61,11 +52,17 @@ def test_https_proxy_is_asked_for_a_tunnel(program, fake, refusing_url):
     assert (fake.requests[0].method, fake.requests[0].target) == ("CONNECT", endpoint.removeprefix("https://"))
 
 
+@pytest.mark.parametrize("proxy", ["ftp://127.0.0.1:1", "socks://127.0.0.1:1", "http://me:a b@127.0.0.1:1", "http://"])
+def test_a_proxy_that_cannot_be_used_is_refused_and_not_bypassed(program, fake, proxy):
+    assert "ALL_PROXY" in program.run("fetch", "--wiki", "bgwiki", env={"ALL_PROXY": proxy}, exits=2).stderr
+    assert fake.requests == []
+
+
 def test_no_proxy_goes_round_the_proxy(program, refusing_url):
     assert program.fetch("bgwiki", env={"HTTP_PROXY": refusing_url, "NO_PROXY": "127.0.0.1"})["fetched"] == 1
 
 
-def test_ssl_cert_file_makes_a_private_ca_trusted(program, private_tls):
+def test_ssl_cert_file_makes_a_private_p521_authority_trusted(program, private_tls):
     server, authority = private_tls
     assert program.fetch("bgwiki", "--endpoint", server.url, env={"SSL_CERT_FILE": authority})["fetched"] == 1
 

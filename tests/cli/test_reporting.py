@@ -16,18 +16,30 @@ from tests.program import finish
 TRACE = "0af7651916cd43dd8448eb211c80319c"
 
 
-def test_a_terminal_gets_a_progress_bar_with_an_eta(program, enwiki):
-    enwiki.grow(20)
+def on_a_terminal(program, *arguments):
+    """What a command that succeeds draws on standard error."""
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 120))
-    process = program.start("fetch", "--wiki", "enwiki", "--rate", "10", stderr=terminal, env={"TERM": "xterm"})
+    process = program.start(*arguments, stderr=terminal, env={"TERM": "xterm"})
     os.close(terminal)
     shown = b""
     with open(screen, "rb", buffering=0) as reader, contextlib.suppress(OSError):  # how a pty says that it is closed
         while chunk := reader.read(4096):
             shown += chunk
     assert "\x1b" not in finish(process).stdout
+    return shown
+
+
+def test_a_terminal_gets_a_progress_bar_with_an_eta(program, enwiki):
+    enwiki.grow(20)
+    shown = on_a_terminal(program, "fetch", "--wiki", "enwiki", "--rate", "10")
     assert re.search(rb"\d+/20", shown) and re.search(rb"ETA|left", shown) and b"\x1b[" in shown, shown
+
+
+def test_a_terminal_gets_no_bar_while_there_are_no_pages_to_count(program, fake):
+    fake.script(faults.status(429, retry_after=2), api="action", times=1)
+    shown = on_a_terminal(program, "fetch", "--wiki", "bgwiki")
+    assert b"waiting" in shown and b"0/0" not in shown, shown
 
 
 def test_a_pipe_gets_plain_lines_that_say_why_it_waits(program, fake):
@@ -95,3 +107,9 @@ def test_a_dead_collector_neither_fails_nor_holds_a_run(program, request, collec
         "OTEL_EXPORTER_OTLP_TIMEOUT": "600000",  # a run that waited for the collector would hang
     }
     assert program.fetch("enwiki", env=env)["fetched"] == 6
+
+
+@pytest.mark.parametrize("setting", [{"PROTOCOL": "thrift"}, {"CERTIFICATE": "ca.pem"}], ids=str)
+def test_an_exporters_setting_that_cannot_be_honoured_is_named_and_fails_no_run(program, refusing_url, setting):
+    env = {f"OTEL_EXPORTER_OTLP_{name}": value for name, value in {"ENDPOINT": refusing_url, **setting}.items()}
+    assert f"not exported: OTEL_EXPORTER_OTLP_{next(iter(setting))}" in program.run("wikis", env=env).stderr

@@ -24,11 +24,15 @@ FETCH = ["fetch", "--wiki", "bgwiki"]
         ([*FETCH, "--endpoint", "no url"], "--endpoint"),
         ([*FETCH, "--table", "no_namespace"], "--table"),
         ([*FETCH, "--property", "no-value"], "--property"),
+        ([*FETCH, "--property", "write.format.default=orc"], "write.format.default"),
+        ([*FETCH, "--property", "Token=made-up"], "only a REST catalog"),
+        ([*FETCH, "--catalog", "thrift://127.0.0.1:1", "--catalog-name", "lake"], "--catalog-name"),
+        ([*FETCH, "--catalog", "sqlite:catalog.db?mode=ro"], "--catalog"),
+        ([*FETCH, "--warehouse", "~someone/lake"], "--warehouse"),
         ([*FETCH, "--catalog", "mysql:catalog"], "--catalog"),
         ([*FETCH, "--warehouse", "gopher:///lake"], "--warehouse"),
         (["validate", "--max-error-rate", "5"], "--max-error-rate"),
         (["completeness", "--min", "99.5"], "--min"),
-        (["changes"], "--since"),
         (["changes", "--since", "soon"], "--since"),
         (["export"], "--out"),
         (["export", "--out", "pages", "--match", "("], "--match"),
@@ -54,6 +58,43 @@ def test_an_empty_variable_is_unset(program):
     names += " ALLOW_SHRINK ACCESS_TOKEN LOG_FORMAT RUN_ID TERMINATION_LOG IN_CONTAINER"
     program.fetch("bgwiki", env={f"DYK_{name}": "" for name in names.split()})
     assert len(program.rows()) == 1
+
+
+def test_variables_from_a_file_saved_on_windows_mean_the_same(program, fake):
+    values = {"WIKI": "bgwiki", "CONCURRENCY": "2", "LOG_FORMAT": "JSON", "REFETCH": "True", "TERMINATION_LOG": "end"}
+    program.run("fetch", env={f"DYK_{name}": f"{value}\r" for name, value in values.items()})
+    assert len(program.rows()) == 1 and (program.folder / "end").exists()
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("TABEL", "TABLE"), ("PROPERTIES", "PROPERTY"), ("catalog", "CATALOG")])
+def test_a_misspelled_variable_is_refused_by_name(program, fake, typed, meant):
+    log = program.run(*FETCH, env={f"DYK_{typed}": "trial.pages"}, exits=2).stderr
+    assert f"DYK_{typed} " in log and f"DYK_{meant}?" in log and fake.requests == []
+
+
+def test_the_variables_that_kubernetes_sets_for_a_service_are_no_typos(program):
+    names = ["DYK_PORT", "DYK_SERVICE_HOST", "DYK_ARCHIVE_PORT", "DYK_ARCHIVE_SERVICE_PORT"]
+    assert "enwiki" in program.run("wikis", env=dict.fromkeys(names, "1")).stdout
+
+
+def test_a_tilde_is_the_home_folder(program, tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    program.run(*FETCH, "--warehouse=~", "--catalog=sqlite:~/my.db", "--termination-log=~/end", env={"HOME": home})
+    assert {"my.db", "end"} < {path.name for path in home.iterdir()}
+    assert list(program.folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("form", ["sqlite:///warehouse/catalog.db", "sqlite:///{}/warehouse/catalog.db"])
+def test_pyicebergs_uri_names_the_same_catalog_as_in_pyiceberg(backfilled, form):
+    backfilled.fetch("bgwiki", "--catalog", form.format(backfilled.folder))
+    assert len(backfilled.rows("bgwiki")) == 1
+
+
+@pytest.mark.parametrize("name", ["catalog.db", "new.db"], ids=["one that exists", "a new one"])
+def test_three_slashes_before_what_may_be_an_absolute_path_are_refused_with_both_readings(backfilled, name):
+    path = backfilled.warehouse / name
+    log = backfilled.run(*FETCH, "--catalog", f"sqlite://{path}", exits=2).stderr
+    assert "ambiguous" in log and f"sqlite:{path} " in log and f"sqlite:{str(path)[1:]} " in log
 
 
 def test_variables_select_the_wikis_and_the_table(tmp_path, fake):
@@ -105,6 +146,19 @@ def test_the_termination_log_holds_the_cause_within_4096_bytes(program, fake, fl
     text = (program.folder / "end").read_bytes()
     end = json.loads(text)
     assert (end["exit_code"], cause in end["error"], len(text) <= 4096) == (exits, True, True)
+
+
+@pytest.mark.parametrize("wrong", [["--rate", "0"], ["--no-such-flag"], ["stray"], ["--table"]], ids=" ".join)
+def test_a_rejected_flag_is_reported_in_every_form_that_was_asked_for(program, wrong):
+    result = program.run(*FETCH, *wrong, "--json", "--termination-log", "end", "--log-format=json", exits=2)
+    report = json.loads(result.stdout)
+    assert report["exit_code"] == 2 and wrong[0] in report["error"]
+    assert json.loads((program.folder / "end").read_text()) == report | {"result": None}
+    assert json.loads(result.stderr)["message"] == report["error"]
+
+
+def test_changes_prints_nothing_but_changes_even_for_a_rejected_flag(program):
+    assert program.run("changes", "--json", "--no-such-flag", exits=2).stdout == ""
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
