@@ -15,6 +15,7 @@ mod interrupt;
 mod place;
 pub mod process;
 mod properties;
+mod register;
 mod report;
 mod requests;
 mod termination;
@@ -81,6 +82,8 @@ enum Command {
     Export(export::Export),
     /// Drop old snapshots, and the files that nothing needs
     Expire(expire::Expire),
+    /// Enter a table into the catalog again, from one of its metadata files
+    Register(register::Register),
     /// Print the completion script for a shell
     Completions {
         #[arg(ignore_case = true)]
@@ -113,6 +116,7 @@ impl Cli {
             Command::Changes(command) => command.run(shared).await,
             Command::Export(command) => Outcome::of(command.run(shared).await?, json),
             Command::Expire(command) => Outcome::of(command.run(shared).await?, json),
+            Command::Register(command) => Outcome::of(command.run(shared).await?, json),
             Command::Completions { shell } => {
                 let mut script = vec![];
                 clap_complete::generate(*shell, &mut Self::command(), env!("CARGO_PKG_NAME"), &mut script);

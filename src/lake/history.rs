@@ -1,13 +1,12 @@
-//! The table's past: which snapshot was current when, and which are no longer needed.
+//! The table's past: which snapshot was current when.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::iter::successors;
 use std::str::FromStr;
 
 use anyhow::Result;
 use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
-use iceberg::spec::{MAIN_BRANCH, SnapshotRef, SnapshotReference, SnapshotRetention, TableMetadata};
-use itertools::Itertools;
+use iceberg::spec::{SnapshotRef, SnapshotReference, TableMetadata};
 use serde::Deserialize;
 
 use super::Table;
@@ -31,11 +30,12 @@ impl FromStr for Since {
             let minutes = || NaiveDateTime::parse_from_str(text, "%Y-%m-%dT%H:%M");
             text.parse().or_else(|_| minutes()).or_else(|_| text.parse::<NaiveDate>().map(NaiveDateTime::from))
         };
-        let time = text.parse().or_else(|_| naive().map(|time| time.and_utc())).map(Self::Time);
-        text.parse()
-            .map(Self::Snapshot)
-            .or(time)
-            .map_err(|_| "expected a snapshot id, or a time such as 2026-05-01 or 2026-05-01T12:00:00Z")
+        let time = text.parse().or_else(|_| naive().map(|time| time.and_utc())).ok();
+        // In 01-05-26, nobody can tell which number is the year.
+        let starts_with_year = text.split('-').next().is_some_and(|year| year.len() == 4);
+        let time = time.filter(|_| starts_with_year).map(Self::Time);
+        let expected = "expected a snapshot id, or a time such as 2026-05-01 or 2026-05-01T12:00:00Z";
+        text.parse().ok().map(Self::Snapshot).or(time).ok_or(expected)
     }
 }
 
@@ -58,14 +58,16 @@ impl Table {
         }
         let Some(oldest) = log.first() else { return Ok(None) };
         // The first snapshot is known by its sequence number, since some engines clear a parent that they expire.
-        let snapshot = self.snapshot_by_id(oldest.snapshot_id)?;
-        if snapshot.parent_snapshot_id().is_none()
-            && snapshot.sequence_number() <= 1
-            && snapshot.timestamp_ms() >= oldest.timestamp_ms
-        {
+        // Of the snapshots of one commit, a REST catalog logs only the last.
+        let is_first =
+            |snapshot: &SnapshotRef| snapshot.parent_snapshot_id().is_none() && snapshot.sequence_number() <= 1;
+        let was_rolled_back_to = self.snapshot_by_id(oldest.snapshot_id)?.timestamp_ms() < oldest.timestamp_ms;
+        let first = lineage(self.metadata(), oldest.snapshot_id).last().filter(|snapshot| is_first(snapshot));
+        if first.is_some_and(|first| time.timestamp_millis() < first.timestamp_ms()) && !was_rolled_back_to {
             return Ok(None);
         }
-        let (name, oldest) = (&self.name, oldest.clone().timestamp()?);
+        let name = &self.name;
+        let oldest = oldest.clone().timestamp()?;
         Err(ErrorKind::Refused
             .because(format!("the state of {name} at {time} has expired: its history starts at {oldest}")))
     }
@@ -81,45 +83,9 @@ pub(super) fn references(metadata: &TableMetadata) -> Result<HashMap<String, Sna
     Ok(serde_json::from_slice::<Refs>(&serde_json::to_vec(metadata)?)?.refs)
 }
 
-/// The snapshots, oldest first, that were superseded by `cutoff_ms` and that no tag or branch needs.
-pub(super) fn superseded(
-    metadata: &TableMetadata,
-    references: &HashMap<String, SnapshotReference>,
-    cutoff_ms: i64,
-) -> Vec<i64> {
-    let lineage = |id: i64| {
-        let parent = |snapshot: &&SnapshotRef| metadata.snapshot_by_id(snapshot.parent_snapshot_id()?);
-        successors(metadata.snapshot_by_id(id), parent).map(|snapshot| snapshot.snapshot_id())
-    };
-    let log = metadata.history();
-    let was_main: HashSet<_> = metadata
-        .current_snapshot_id()
-        .into_iter()
-        .flat_map(lineage)
-        .chain(log.iter().map(|entry| entry.snapshot_id))
-        .collect();
-    let mut needed: HashSet<_> = metadata.current_snapshot_id().into_iter().collect();
-    for (name, reference) in references {
-        let (at_least, own_history) = match reference.retention {
-            SnapshotRetention::Branch { min_snapshots_to_keep, .. } => {
-                (min_snapshots_to_keep.unwrap_or(1).max(1), name != MAIN_BRANCH)
-            }
-            SnapshotRetention::Tag { .. } => (1, false),
-        };
-        needed.extend(lineage(reference.snapshot_id).take(at_least as usize));
-        needed.extend(lineage(reference.snapshot_id).take_while(|id| own_history && !was_main.contains(id)));
-    }
-    // After a rollback a snapshot is in the log twice, and its last spell counts.
-    let ended: HashMap<_, _> =
-        log.iter().tuple_windows().map(|(entry, next)| (entry.snapshot_id, next.timestamp_ms)).collect();
-    // One that the log does not reach was superseded before the log's start, if it was ever current.
-    let log_start = log.first().map_or(0, |entry| entry.timestamp_ms);
-    let end = |snapshot: &SnapshotRef| {
-        ended.get(&snapshot.snapshot_id()).copied().unwrap_or(snapshot.timestamp_ms().max(log_start))
-    };
-    let expired =
-        metadata.snapshots().filter(|snapshot| !needed.contains(&snapshot.snapshot_id()) && end(snapshot) <= cutoff_ms);
-    expired.sorted_by_key(|snapshot| snapshot.timestamp_ms()).map(|snapshot| snapshot.snapshot_id()).collect()
+/// A snapshot and those of its ancestors that have not expired, newest first.
+pub(super) fn lineage(metadata: &TableMetadata, id: i64) -> impl Iterator<Item = &SnapshotRef> {
+    successors(metadata.snapshot_by_id(id), |snapshot| metadata.snapshot_by_id(snapshot.parent_snapshot_id()?))
 }
 
 #[cfg(test)]
@@ -137,6 +103,14 @@ mod tests {
             "2026-05-01 00:00:00 UTC",
         ] {
             assert_eq!(typed.parse(), Ok(midnight), "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_date_must_start_with_a_whole_year() {
+        for typed in ["01-05-26", "26-05-01 12:00", "1-5-2026", "026-05-01", "20266-05-01", "+26-05-01", "-2026-05-01"]
+        {
+            assert!(typed.parse::<Since>().is_err(), "{typed}");
         }
     }
 }

@@ -1,30 +1,37 @@
 //! Any Iceberg table, in any catalog and on any storage. Nothing here knows of wikis.
 //!
 //! A [`Lake`] is opened from [`Settings`], and loads a [`Table`]: one state, checked against the [`Blueprint`].
-//! Every change goes through the one protocol in `commit`. A `catalog` supplies only the swap.
+//! Every change goes through the one protocol in `commit`. A `catalog` supplies only the swap, and `deletion`
+//! alone decides whether a file may go.
 
 pub mod catalog;
 pub mod commit;
+mod deletion;
 mod expire;
 mod history;
 mod manifests;
+mod register;
 mod settings;
+mod state;
 mod storage;
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use backon::{ExponentialBuilder, Retryable};
-use iceberg::io::FileIO;
-use iceberg::spec::{SnapshotRef, TableMetadata};
-use iceberg::writer::file_writer::location_generator::{DefaultLocationGenerator, LocationGenerator};
+use bytes::Bytes;
+use iceberg::spec::TableMetadata;
+use tokio::time::Instant;
 use uuid::Uuid;
 
 use self::catalog::{Catalog, Swap};
+use self::deletion::CATALOG_ENTRY;
 pub use self::expire::Expiry;
 pub use self::history::Since;
 pub use self::settings::{Blueprint, CatalogUri, Settings};
+pub use self::state::Table;
 pub use self::storage::Location;
 use self::storage::Storage;
 use crate::error::{ErrorKind, is_transient};
@@ -36,49 +43,64 @@ pub type Properties = HashMap<String, String>;
 pub struct Lake {
     pub name: TableName,
     settings: Settings,
-    catalog: Box<dyn Catalog>,
-    storage: Storage,
-    /// This process commits one change at a time, rather than race with itself.
-    committing: tokio::sync::Mutex<()>,
-}
-
-/// One state of the table.
-#[derive(Clone)]
-pub struct Table {
-    pub name: TableName,
-    pub state: iceberg::table::Table,
-    pub storage: Storage,
+    catalog: Arc<dyn Catalog>,
+    /// See [`catalog::entry_name`].
+    entry: String,
+    /// The storage, and the properties that it was made from. A REST catalog can change them with each load.
+    storage: Mutex<(Storage, Properties)>,
+    queue: commit::Queue,
 }
 
 impl Lake {
-    pub async fn open(settings: Settings) -> Result<Self> {
+    pub async fn open(mut settings: Settings) -> Result<Self> {
+        let entry = catalog::entry_name(&settings);
+        settings.blueprint.properties.insert(CATALOG_ENTRY.into(), entry);
         let storage = Storage::new(settings.properties.clone());
         let catalog = catalog::connect(&settings, &storage).await?;
-        Ok(Self { name: settings.table.clone(), settings, catalog, storage, committing: Default::default() })
+        Ok(Self::new(settings, catalog, storage))
+    }
+
+    fn new(settings: Settings, catalog: Arc<dyn Catalog>, storage: Storage) -> Self {
+        Self {
+            name: settings.table.clone(),
+            entry: catalog::entry_name(&settings),
+            storage: Mutex::new((storage, settings.properties.clone())),
+            queue: commit::Queue::default(),
+            settings,
+            catalog,
+        }
+    }
+
+    fn storage(&self) -> Storage {
+        self.storage.lock().expect("no panic under the lock").0.clone()
     }
 
     /// The table as it is now, if it exists. One of another shape is refused.
     pub async fn find(&self) -> Result<Option<Table>> {
         let Some(current) = retry(|| self.catalog.load()).await? else { return Ok(None) };
-        (self.settings.blueprint.check)(&self.name, &current.metadata)?;
-        let state = iceberg::table::Table::builder()
-            .identifier(iceberg::TableIdent::from_strs([&self.name.namespace, &self.name.name])?)
-            .metadata(current.metadata)
-            .metadata_location(current.file)
-            .file_io(self.storage.file_io())
-            .runtime(iceberg::Runtime::current())
-            .disable_cache()
-            .build()?;
-        Ok(Some(Table { name: self.name.clone(), state, storage: self.storage.clone() }))
+        if let Some(properties) = current.storage_properties {
+            let mut storage = self.storage.lock().expect("no panic under the lock");
+            if storage.1 != properties {
+                *storage = (Storage::new(properties.clone()), properties);
+            }
+        }
+        self.checked(current.file, current.metadata).map(Some)
+    }
+
+    fn checked(&self, file: String, metadata: Arc<TableMetadata>) -> Result<Table> {
+        (self.settings.blueprint.check)(&self.name, &metadata)?;
+        Table::new(self.name.clone(), file, metadata, self.storage(), self.catalog.clone())
     }
 
     pub async fn load(&self) -> Result<Table> {
-        let missing = || {
-            let (name, catalog) = (&self.name, &self.settings.catalog);
-            ErrorKind::Refused
-                .because(format!("the table {name} does not exist in {catalog}; `dyk-archive fetch` creates it"))
-        };
-        self.find().await?.ok_or_else(missing)
+        if let Some(table) = self.find().await? {
+            return Ok(table);
+        }
+        self.check_not_lost().await?;
+        let name = &self.name;
+        let catalog = &self.settings.catalog;
+        Err(ErrorKind::Refused
+            .because(format!("the table {name} does not exist in {catalog}; `dyk-archive fetch` creates it")))
     }
 
     /// The table, created if missing, and known to take our writes.
@@ -88,22 +110,25 @@ impl Lake {
             if let Some(table) = self.find().await? {
                 return Ok(table);
             }
+            self.check_not_lost().await?;
             // Whoever wins a race to create it, the table is there afterwards.
-            match self.catalog.create().await? {
-                Swap::Done | Swap::Conflict => {
-                    self.find().await?.ok_or_else(|| ErrorKind::Transient.because("the catalog is busy"))
-                }
-                Swap::Unknown(error) => self.find().await?.ok_or(error),
-            }
+            let error = match self.catalog.create().await? {
+                Swap::Done | Swap::Conflict => ErrorKind::Transient.because("the catalog is busy"),
+                Swap::Unknown(error) | Swap::Refused(error) | Swap::Unguarded(error) => error,
+            };
+            self.find().await?.ok_or(error)
         };
         let table = retry(find_or_create).await.with_context(|| format!("cannot open {}", self.name))?;
         self.check_write(Some(&table)).await?;
         Ok(table)
     }
 
-    /// Fails where a write would. It makes an empty file and removes it, and leaves the table as it is.
+    /// Fails where a write would. It makes a small file and removes it, and leaves the table as it is.
     pub async fn check_write(&self, table: Option<&Table>) -> Result<()> {
         self.settings.check_durable()?;
+        if table.is_none() {
+            self.check_not_lost().await?;
+        }
         let probes = match table {
             Some(table) => {
                 vec![table.data_location(&(table.data_name() + "-probe.parquet"))?, table.new_manifest_location()?]
@@ -113,8 +138,8 @@ impl Lake {
             ),
         };
         let probe = |location: String| async move {
-            self.storage.write(&location, Default::default()).await?;
-            self.storage.delete(&location).await
+            self.storage().write(&location, Bytes::from_static(b"probe")).await?;
+            self.storage().delete(&location).await
         };
         let storage = futures::future::try_join_all(probes.into_iter().map(probe));
         let checked = tokio::try_join!(storage, retry(|| self.catalog.check_write()));
@@ -133,54 +158,4 @@ async fn retry<T, F: Future<Output = Result<T>>>(attempt: impl FnMut() -> F) -> 
 pub fn unique_number() -> i64 {
     let (high, low) = Uuid::new_v4().as_u64_pair();
     ((high ^ low) >> 1) as i64
-}
-
-impl Table {
-    pub fn properties(&self) -> &Properties {
-        self.metadata().properties()
-    }
-
-    /// `None` while nothing has been written.
-    pub fn snapshot_id(&self) -> Option<i64> {
-        self.snapshot().map(|snapshot| snapshot.snapshot_id())
-    }
-
-    pub fn snapshot(&self) -> Option<&SnapshotRef> {
-        self.metadata().current_snapshot()
-    }
-
-    pub fn metadata(&self) -> &TableMetadata {
-        self.state.metadata()
-    }
-
-    pub fn file_io(&self) -> &FileIO {
-        self.state.file_io()
-    }
-
-    fn current(&self) -> catalog::Current {
-        let file = self.state.metadata_location().unwrap_or_default().to_owned();
-        catalog::Current { file, metadata: self.state.metadata_ref() }
-    }
-
-    /// A new data file's name, without its ending. The table's UUID in each name tells `expire` whose file it is.
-    pub fn data_name(&self) -> String {
-        format!("{}-{}", self.metadata().uuid(), Uuid::new_v4().simple())
-    }
-
-    /// This and the next have exactly Java's forms, since a table bucket on S3 takes no others.
-    pub fn new_manifest_location(&self) -> Result<String> {
-        self.metadata_location(&format!("{}-m{}.avro", self.metadata().uuid(), unique_number()))
-    }
-
-    pub fn new_manifest_list_location(&self, snapshot_id: i64) -> Result<String> {
-        self.metadata_location(&format!("snap-{snapshot_id}-{}-{}.avro", unique_number(), self.metadata().uuid()))
-    }
-
-    fn data_location(&self, name: &str) -> Result<String> {
-        Ok(DefaultLocationGenerator::new(self.metadata())?.generate_location(None, name))
-    }
-
-    fn metadata_location(&self, name: &str) -> Result<String> {
-        Ok(format!("{}/{name}", self.metadata().metadata_location()?))
-    }
 }

@@ -117,8 +117,9 @@ impl Compare {
             let today = Utc::now().date_naive();
             let steps =
                 [DayCounter::CHECKED].into_iter().chain((compared.ratio < self.min).then_some(DayCounter::UNDER));
-            let step =
-                |properties: &Properties| steps.clone().flat_map(|counter| counter.step(properties, today)).collect();
+            let step = move |properties: &Properties| {
+                steps.clone().flat_map(|counter| counter.step(properties, today)).collect()
+            };
             counters = Some(lake.update_properties(step).await?);
         }
         gateway.push(compared, counters.as_ref()).await

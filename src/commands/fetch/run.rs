@@ -86,7 +86,7 @@ impl<'a> Run<'a> {
                 Some(Replacement { read: &partition, files, summary, properties }.commit(&self.lake).await?);
             tracing::info!("{}: committed; good pages: {}", wiki.id, settlement.good);
         } else if settlement.troubled != self.troubled(wiki) {
-            self.lake.update_properties(|_| properties.clone()).await?;
+            self.lake.update_properties(move |_| properties.clone()).await?;
         }
         if !settlement.failures.is_empty() {
             self.client.check_not_halted()?;

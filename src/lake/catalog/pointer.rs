@@ -1,16 +1,16 @@
 //! Catalogs that only point at a table's current metadata file, which the writer makes itself: SQL and Hive.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
+use bytes::Bytes;
 use iceberg::spec::{FormatVersion, SortOrder, TableMetadata, TableMetadataBuilder};
-use serde::Deserialize;
-use serde_json::value::{RawValue, to_raw_value};
-use uuid::Uuid;
 
+use super::metadata_file::{new_file, read_metadata};
 use super::{Catalog, Current, Next, Swap};
+use crate::error::ErrorKind;
+use crate::lake::deletion::lost_race_to_create;
 use crate::lake::storage::Storage;
 use crate::lake::{Blueprint, Settings};
 
@@ -28,6 +28,11 @@ pub trait Pointer: Send + Sync {
 
     /// Points the entry at `to`, if it still points at `from`.
     async fn swap(&self, from: &str, to: &str, metadata: &TableMetadata) -> Result<Swap>;
+
+    /// The current metadata files of the catalog's other tables, where one request can tell them.
+    async fn others(&self) -> Result<Vec<String>> {
+        Ok(vec![])
+    }
 
     /// Fails if the catalog would refuse a commit, as far as it can tell without one.
     async fn check_write(&self) -> Result<()>;
@@ -56,30 +61,16 @@ impl PointerCatalog {
     }
 
     fn remember(&self, file: String, metadata: TableMetadata) -> Current {
-        let current = Current { file, metadata: Arc::new(metadata) };
+        let current = Current { file, metadata: Arc::new(metadata), storage_properties: None };
         self.last.lock().expect("no panic under the lock").insert(current).clone()
     }
 
-    /// Writes the metadata and points at it, as the file after `from` or as a new table's first.
-    async fn publish(&self, from: Option<&str>, metadata: TableMetadata) -> Result<Swap> {
-        let version = from.and_then(version_of).map_or(0, |version| version + 1);
-        // Java and PyIceberg both still find the version in a name with this last part, which makes it unique.
-        let (folder, table_uuid, unique) = (metadata.metadata_location()?, metadata.uuid(), Uuid::new_v4().simple());
-        let file = format!("{folder}/{version:05}-{table_uuid}.{unique}.metadata.json");
-        let swap = async {
-            self.storage.write(&file, to_json(&metadata)?.into()).await?;
-            match from {
-                Some(from) => self.pointer.swap(from, &file, &metadata).await,
-                None => self.pointer.create(&file, &metadata).await,
-            }
-        };
-        let swap = swap.await;
-        match swap {
-            Ok(Swap::Done) => drop(self.remember(file, metadata)),
-            Ok(Swap::Unknown(_)) => {}
-            Ok(Swap::Conflict) | Err(_) => self.storage.discard([file]).await,
-        }
-        swap
+    async fn first_metadata(&self) -> Result<TableMetadata> {
+        let folder = self.pointer.namespace_location(self.warehouse.as_deref()).await?;
+        let location = format!("{folder}/{}", self.table_name);
+        let Blueprint { schema, spec, properties, .. } = self.blueprint.clone();
+        let order = SortOrder::unsorted_order();
+        Ok(TableMetadataBuilder::new(schema, spec, order, location, FormatVersion::V2, properties)?.build()?.metadata)
     }
 }
 
@@ -91,28 +82,56 @@ impl Catalog for PointerCatalog {
         if let Some(last) = last.filter(|last| last.file == file) {
             return Ok(Some(last));
         }
-        let metadata =
-            TableMetadata::read_from(&self.storage.file_io(), &file).await.context("cannot load the table")?;
-        Ok(Some(self.remember(file, metadata)))
+        match read_metadata(&self.storage, &file).await {
+            Ok(metadata) => Ok(Some(self.remember(file, metadata))),
+            // Other commits and an `expire` have come between the two reads.
+            Err(error) if self.pointer.current().await? != Some(file) => Err(ErrorKind::Transient.wrap(error)),
+            Err(error) => Err(error.context("cannot load the table")),
+        }
     }
 
     async fn create(&self) -> Result<Swap> {
-        let location =
-            format!("{}/{}", self.pointer.namespace_location(self.warehouse.as_deref()).await?, self.table_name);
-        let Blueprint { schema, spec, properties, .. } = self.blueprint.clone();
-        let builder = TableMetadataBuilder::new(
-            schema,
-            spec,
-            SortOrder::unsorted_order(),
-            location,
-            FormatVersion::V2,
-            properties,
-        )?;
-        self.publish(None, builder.build()?.metadata).await
+        let metadata = self.first_metadata().await?;
+        let (file, content) = new_file(None, &metadata)?;
+        let swap = async {
+            self.storage.write(&file, content).await?;
+            self.pointer.create(&file, &metadata).await
+        };
+        let swap = swap.await;
+        let is_unneeded = match &swap {
+            Err(_) => true,
+            Ok(Swap::Conflict) => {
+                self.load().await?.is_some_and(|found| lost_race_to_create(&metadata, &found.metadata))
+            }
+            Ok(_) => false,
+        };
+        if is_unneeded {
+            self.storage.discard([file]).await;
+        } else if matches!(swap, Ok(Swap::Done)) {
+            self.remember(file, metadata);
+        }
+        swap
     }
 
-    async fn swap(&self, from: &Current, to: Next) -> Result<Swap> {
-        self.publish(Some(&from.file), to.metadata).await
+    async fn register(&self, file: &str, metadata: &TableMetadata) -> Result<Swap> {
+        self.pointer.create(file, metadata).await
+    }
+
+    fn metadata_file(&self, from: &Current, to: &TableMetadata) -> Result<Option<(String, Bytes)>> {
+        new_file(Some(&from.file), to).map(Some)
+    }
+
+    async fn swap(&self, from: &Current, to: &Next) -> Result<Swap> {
+        let file = to.file.as_ref().context("the metadata file has not been stored")?;
+        let swap = self.pointer.swap(&from.file, file, &to.metadata).await?;
+        if matches!(swap, Swap::Done) {
+            self.remember(file.clone(), to.metadata.clone());
+        }
+        Ok(swap)
+    }
+
+    async fn other_tables(&self) -> Result<Vec<String>> {
+        self.pointer.others().await
     }
 
     async fn future_folder(&self) -> Result<Option<String>> {
@@ -122,31 +141,4 @@ impl Catalog for PointerCatalog {
     async fn check_write(&self) -> Result<()> {
         self.pointer.check_write().await
     }
-}
-
-/// The number that a metadata file's name starts with.
-pub fn version_of(file: &str) -> Option<u64> {
-    file.rsplit('/').next()?.split_once('-')?.0.parse().ok()
-}
-
-/// As the iceberg crate writes it, but with the snapshots in order, which `table.snapshots[-1]` and its like
-/// rely on, and with the empty fields that Java's Iceberg requires before 1.5.
-fn to_json(metadata: &TableMetadata) -> Result<Vec<u8>> {
-    #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-    #[serde(rename_all = "kebab-case")]
-    struct Place {
-        sequence_number: i64,
-        timestamp_ms: i64,
-    }
-    let json = serde_json::to_string(metadata)?;
-    let mut fields: BTreeMap<&str, &RawValue> = serde_json::from_str(&json)?;
-    let mut snapshots: Vec<&RawValue> =
-        fields.get("snapshots").map_or(Ok(vec![]), |all| serde_json::from_str(all.get()))?;
-    snapshots.sort_by_cached_key(|snapshot| serde_json::from_str::<Place>(snapshot.get()).ok());
-    let snapshots = to_raw_value(&snapshots)?;
-    fields.insert("snapshots", &snapshots);
-    for (field, empty) in [("current-snapshot-id", "-1"), ("properties", "{}")] {
-        fields.entry(field).or_insert(serde_json::from_str(empty)?);
-    }
-    Ok(serde_json::to_vec(&fields)?)
 }

@@ -25,7 +25,13 @@ struct Credentials {
     form: Vec<(&'static str, String)>,
 }
 
-pub struct Answer {
+pub enum Exchange {
+    Answered(Response),
+    /// The catalog may have acted on the request, or may yet.
+    Unanswered(anyhow::Error),
+}
+
+pub struct Response {
     pub status: StatusCode,
     body: Bytes,
     request: String,
@@ -33,13 +39,13 @@ pub struct Answer {
 
 impl Session {
     pub fn new(base: &Url, properties: &Properties) -> Result<Self> {
-        let header = |(key, value): (&String, &String)| {
-            let name = HeaderName::try_from(key.strip_prefix("header.")?).ok();
-            Some(
-                name.zip(HeaderValue::try_from(value).ok())
-                    .ok_or_else(|| ErrorKind::Configuration.because(format!("--property {key} is not a valid header"))),
-            )
-        };
+        let header =
+            |(key, value): (&String, &String)| {
+                let name = HeaderName::try_from(key.strip_prefix("header.")?).ok();
+                Some(name.zip(HeaderValue::try_from(value).ok()).ok_or_else(|| {
+                    ErrorKind::Configuration.because(format!("the property {key} is not a valid header"))
+                }))
+            };
         let headers = properties.iter().filter_map(header).collect::<Result<HeaderMap>>()?;
         let credentials = properties
             .get("credential")
@@ -51,25 +57,46 @@ impl Session {
         Ok(Self { http, token: Mutex::new(properties.get("token").cloned()), credentials })
     }
 
-    /// The outer error means that the catalog did not act on the request; the inner, that it gave no answer.
-    pub async fn send(&self, method: Method, url: Url, body: Option<&Value>) -> Result<Result<Answer>> {
-        let mut renew = false;
-        loop {
+    /// The same session under the properties that the server has added to. A granted token stays in use.
+    pub fn adapt(self, base: &Url, properties: &Properties) -> Result<Self> {
+        let mut adapted = Self::new(base, properties)?;
+        if self.credentials.is_some() {
+            adapted.token = self.token;
+        }
+        Ok(adapted)
+    }
+
+    pub async fn get(&self, url: Url) -> Result<Response> {
+        self.send(Method::GET, url, None).await?.response()
+    }
+
+    /// An error means that the request was never sent.
+    pub async fn post(&self, url: Url, body: &Value) -> Result<Exchange> {
+        self.send(Method::POST, url, Some(body)).await
+    }
+
+    async fn send(&self, method: Method, url: Url, body: Option<&Value>) -> Result<Exchange> {
+        let send_with = async |token: Option<String>| {
             let mut request = self.http.request(method.clone(), url.clone());
-            if let Some(token) = self.token(renew).await? {
+            if let Some(token) = token {
                 request = request.bearer_auth(token);
             }
             if let Some(body) = body {
                 request = request.json(body);
             }
-            match exchange(request, &method, &url).await {
-                // A token may expire during a long run. Some servers say so with 419.
-                Ok(answer) if matches!(answer.status.as_u16(), 401 | 419) && self.credentials.is_some() && !renew => {
-                    renew = true
-                }
-                answer => return Ok(answer),
-            }
+            exchange(request, &method, &url).await.map_or_else(Exchange::Unanswered, Exchange::Answered)
+        };
+        let first = send_with(self.token(false).await?).await;
+        // A token may expire during a long run. Some servers say so with 419.
+        let has_expired =
+            matches!(&first, Exchange::Answered(response) if matches!(response.status.as_u16(), 401 | 419));
+        if !has_expired || self.credentials.is_none() {
+            return Ok(first);
         }
+        Ok(match self.token(true).await {
+            Ok(token) => send_with(token).await,
+            Err(error) => Exchange::Unanswered(error),
+        })
     }
 
     async fn token(&self, renew: bool) -> Result<Option<String>> {
@@ -79,9 +106,9 @@ impl Session {
         }
         let mut token = self.token.lock().await;
         if let Some(Credentials { server, form }) = self.credentials.as_ref().filter(|_| renew || token.is_none()) {
-            let answer = exchange(self.http.post(server.clone()).form(form), &Method::POST, server).await?;
+            let response = exchange(self.http.post(server.clone()).form(form), &Method::POST, server).await?;
             let granted: Granted =
-                answer.json().context("cannot get an OAuth2 token with the property `credential`")?;
+                response.json().context("cannot get an OAuth2 token with the property `credential`")?;
             secrets::hide(&granted.access_token);
             *token = Some(granted.access_token);
         }
@@ -114,26 +141,41 @@ impl Credentials {
     }
 }
 
-async fn exchange(request: RequestBuilder, method: &Method, url: &Url) -> Result<Answer> {
+async fn exchange(request: RequestBuilder, method: &Method, url: &Url) -> Result<Response> {
     let described = format!("{method} {}", secrets::hide_in(url));
     let answer = async {
         let response = request.send().await?;
         Ok((response.status(), response.bytes().await?))
     };
-    let (status, body) = answer
-        .await
-        .map_err(reqwest::Error::without_url)
-        .with_context(|| format!("the catalog did not answer {described}"))?;
-    Ok(Answer { status, body, request: described })
+    let (status, body) = answer.await.map_err(|error: reqwest::Error| {
+        let error = anyhow::Error::new(error.without_url());
+        let kind = if is_about_a_certificate(&error) { ErrorKind::Refused } else { ErrorKind::Transient };
+        kind.wrap(error).context(format!("the catalog did not answer {described}"))
+    })?;
+    Ok(Response { status, body, request: described })
 }
 
-impl Answer {
+/// The error of rustls lies inside `io::Error`s, which show it only as text.
+fn is_about_a_certificate(error: &anyhow::Error) -> bool {
+    error.chain().any(|cause| cause.to_string().contains("invalid peer certificate"))
+}
+
+impl Exchange {
+    pub fn response(self) -> Result<Response> {
+        match self {
+            Self::Answered(response) => Ok(response),
+            Self::Unanswered(error) => Err(error),
+        }
+    }
+}
+
+impl Response {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
         if !self.status.is_success() {
             return Err(self.error());
         }
-        serde_json::from_slice(&self.body)
-            .with_context(|| format!("the catalog's answer to {} is unreadable", self.request))
+        let unreadable = || format!("the catalog's answer to {} is unreadable", self.request);
+        serde_json::from_slice(&self.body).map_err(|error| ErrorKind::Transient.wrap(error)).with_context(unreadable)
     }
 
     pub fn error(&self) -> anyhow::Error {
