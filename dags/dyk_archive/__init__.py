@@ -1,1 +1,1 @@
-"""The parts of the DAG. Data flows one way: settings → wikis → form → commands → pod → operator."""
+"""The parts of the DAG. Data flows one way: settings → wikis → form → shares → commands → pod → operator → graph."""

@@ -1,27 +1,23 @@
 """The command line of each task, given the form. A task that has nothing to do in this run skips itself."""
 
-from math import ceil
-
-from dyk_archive.compat import AirflowSkipException
-from dyk_archive.form import Form
-from dyk_archive.settings import Settings
-
-PODS_AT_ONCE = 5
+from .compat import AirflowSkipException
+from .form import Form
+from .settings import Settings
 
 
 def fetch(wiki: str, form: Form) -> list[str]:
-    share = form.rate / min(PODS_AT_ONCE, len(form.wikis))
-    # A page takes up to a second and a half, and no client may have over three in flight.
-    flags = [f"--wiki={wiki}", f"--rate={share}", f"--concurrency={min(3, ceil(share * 1.5))}"]
+    flags = [f"--wiki={wiki}"]
     if form.refetch:
         flags.append("--refetch")
+    if form.wiki_entry:
+        flags.append(f"--wiki-entry={form.wiki_entry}")
     if form.discover_only:
         return ["discover", "--check-write", *flags]
     return ["fetch", *flags, *(["--allow-shrink"] if form.allow_shrink else [])]
 
 
 def validate(form: Form) -> list[str]:
-    skip_rehearsal(form)
+    skip_dry_run(form)
     return ["validate", "--all"]
 
 
@@ -36,13 +32,13 @@ def expire(settings: Settings, form: Form) -> list[str]:
     return ["expire", *([f"--older-than={settings.expire_after}"] if settings.expire_after else [])]
 
 
-def skip_rehearsal(form: Form) -> None:
+def skip_dry_run(form: Form) -> None:
     if form.discover_only:
-        raise AirflowSkipException("A rehearsal leaves the table alone.")
+        raise AirflowSkipException("A dry run leaves the table alone.")
 
 
 def skip_trial(settings: Settings, form: Form) -> None:
-    """A table that was typed into the form must neither feed the alerts nor lose its history."""
-    skip_rehearsal(form)
+    """A table that was typed into the form must not feed the alerts, lose its history or start the parser."""
+    skip_dry_run(form)
     if form.table != settings.table:
-        raise AirflowSkipException(f"Only {settings.table} is kept in sync.")
+        raise AirflowSkipException(f"This run is a trial: its table is not {settings.table}.")

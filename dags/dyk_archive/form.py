@@ -1,17 +1,18 @@
 """The trigger form, and what one run was asked to do."""
 
+import json
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from dyk_archive.compat import AirflowFailException, Param
-from dyk_archive.settings import FILE, Settings
-from dyk_archive.wikis import entries, hosts_largest_first
+from .compat import AirflowFailException, Param
+from .settings import Settings, settings_file
+from .wikis import entries, hosts
 
 
 def params(settings: Settings) -> dict[str, Param]:
-    wikis = sorted(hosts_largest_first(settings.wiki_entries))
+    wikis = sorted(hosts(settings.wiki_entries))
     return {
         "wikis": Param(
             [],
@@ -25,7 +26,7 @@ def params(settings: Settings) -> dict[str, Param]:
             False,
             type="boolean",
             title="Discover only",
-            description="A rehearsal: list the pages and check the right to write, but fetch and commit nothing.",
+            description="A dry run: list and audit each wiki and check the right to write, but commit nothing.",
         ),
         "refetch": Param(
             False,
@@ -37,7 +38,7 @@ def params(settings: Settings) -> dict[str, Param]:
             False,
             type="boolean",
             title="Allow shrink",
-            description="Commit even where a wiki would lose over 10% of its pages.",
+            description="Commit even where a wiki would lose pages or facts that it has now.",
         ),
         "table": Param(
             settings.table,
@@ -58,7 +59,7 @@ def params(settings: Settings) -> dict[str, Param]:
             type=["string", "null"],
             format="multiline",
             title="Wiki entry",
-            description="For a wiki whose titles were wrong: paste the entry from its alert. It holds for one run.",
+            description="For a suspect wiki: paste the entry from its alert. The table remembers it for later runs.",
         ),
     }
 
@@ -77,30 +78,44 @@ class Form:
     def read(cls, values: Mapping[str, Any], settings: Settings) -> Self:
         """Fails the task, without retries, unless the run can go ahead. Airflow has checked the values' types."""
         if missing := settings.missing():
-            raise AirflowFailException(f"These settings are missing from {FILE}: {', '.join(missing)}.")
-        # Airflow lets them through, and a misspelt `discover_only` would make a rehearsal real.
+            raise AirflowFailException(f"These settings are missing from {settings_file()}: {', '.join(missing)}.")
+        # Airflow lets them through, and a misspelt `discover_only` would make a dry run real.
         if unknown := sorted(set(values) - set(params(settings))):
             raise AirflowFailException(f"The form has no field called {', '.join(unknown)}.")
 
-        hosts = hosts_largest_first(settings.wiki_entries)
-        wikis = [wiki for wiki in hosts if wiki in (values["wikis"] or hosts)]
+        wikis = [wiki for wiki in hosts(settings.wiki_entries) if not values["wikis"] or wiki in values["wikis"]]
         try:
-            wiki_entry = unquoted((values["wiki_entry"] or "").strip())
-            check_hosts(wiki_entry, hosts)
+            form = cls(**{**values, "wikis": wikis, "wiki_entry": unquoted(values["wiki_entry"] or "")})
+            form.check_wiki_entry(settings)
         except ValueError as error:
             raise AirflowFailException(f"The form's wiki entry is wrong: {error}.") from None
-        return cls(**{**values, "wikis": wikis, "wiki_entry": wiki_entry})
+        return form
+
+    def check_wiki_entry(self, settings: Settings) -> None:
+        known_hosts = hosts(settings.wiki_entries)
+        configured = entries(settings.wiki_entries)
+        is_real = self.table == settings.table and not self.discover_only
+        for wiki, entry in entries(self.wiki_entry).items():
+            if wiki not in known_hosts:
+                raise ValueError(f"{wiki} is not one of the wikis, and only the setting `wiki_entries` can add one")
+            # Whoever may trigger the DAG may choose titles, but not where its pods connect.
+            if entry.get("host", known_hosts[wiki]) != known_hosts[wiki]:
+                raise ValueError(f"it cannot change the host of {wiki}, which is {known_hosts[wiki]}")
+            if wiki not in self.wikis:
+                raise ValueError(f"it is for {wiki}, which is not among the chosen wikis")
+            if is_real and configured.get(wiki, {}).keys() - {"host"}:
+                raise ValueError(
+                    f"the setting `wiki_entries` has an entry for {wiki} too, which would undo this one in the next "
+                    "run. Change it there, or remove it there"
+                )
 
 
-def unquoted(wiki_entry: str) -> str:
-    """The program prints an entry ready for a shell, and that is how people copy it."""
-    return shlex.split(wiki_entry)[-1] if wiki_entry.startswith("--wiki-entry ") else wiki_entry
-
-
-def check_hosts(wiki_entry: str, hosts: Mapping[str, object]) -> None:
-    """Whoever may trigger the DAG may choose titles, but not where its pods connect."""
-    for wiki, entry in entries(wiki_entry).items():
-        if wiki not in hosts:
-            raise ValueError(f"{wiki} is not one of the wikis, and only the setting `wiki_entries` can add one")
-        if entry.get("host", hosts[wiki]) != hosts[wiki]:
-            raise ValueError(f"it cannot change the host of {wiki}, which is {hosts[wiki]}")
+def unquoted(pasted: str) -> str:
+    """People copy an entry from an alert, from a log, where it is quoted for a shell, or from an XCom's JSON."""
+    pasted = pasted.removeprefix("\ufeff").strip()
+    if pasted.startswith("--wiki-entry"):
+        return shlex.split(pasted)[-1].removeprefix("--wiki-entry=")
+    try:
+        return str(json.loads(pasted)) if pasted.startswith('"') else pasted
+    except ValueError:  # TOML may start with a quoted key
+        return pasted

@@ -2,18 +2,21 @@
 
 import json
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Any
 
 from airflow.providers.cncf.kubernetes.operators.pod import KubernetesPodOperator
 from airflow.providers.cncf.kubernetes.pod_generator import PodGenerator
 
-from dyk_archive import pod
-from dyk_archive.compat import AirflowException, AirflowFailException
-from dyk_archive.form import Form
-from dyk_archive.settings import Settings
+from . import pod
+from .compat import AirflowException, AirflowFailException
+from .form import Form
+from .settings import Settings
 
 # A failed check or a refusal, and wrong usage: the same run would fail again.
-LASTING_EXIT_CODES = {1, 2}
+PERMANENT_EXIT_CODES = {1, 2}
+# The key of the XCom that holds the time at which the pod was seen to have ended.
+ENDED_AT = "ended_at"
 
 
 class DykArchiveOperator(KubernetesPodOperator):  # type: ignore[misc]
@@ -34,7 +37,7 @@ class DykArchiveOperator(KubernetesPodOperator):  # type: ignore[misc]
             termination_message_policy="FallbackToLogsOnError",  # a crash writes no termination log
             log_pod_spec_on_failure=False,  # it would bury the cause
             log_events_on_failure=True,
-            deferrable=False,  # a deferred task ends outside `execute`, and does not count towards the five
+            deferrable=False,  # a deferred task ends outside `execute`, and does not count towards the pods at once
             **kwargs,
         )
         # A rerun that attached to an old pod would do no work. The argument's name varies with the version.
@@ -42,26 +45,30 @@ class DykArchiveOperator(KubernetesPodOperator):  # type: ignore[misc]
         self.command = command
         self.settings = settings
 
-    def build_pod_request_obj(self, context: Any, **options: Any) -> Any:
-        form = Form.read(context["params"], self.settings)
-        manifest = pod.manifest(self.command(form), form, self.settings, context["run_id"])
-        self.full_pod_spec = PodGenerator.deserialize_model_dict(manifest)
+    def build_pod_request_obj(self, context: Any = None, **options: Any) -> Any:
+        """`airflow tasks test --dry-run` calls this with no context."""
+        form = Form.read(context["params"] if context else self.params, self.settings)
+        self.full_pod_spec = PodGenerator.deserialize_model_dict(self.manifest(form, context))
         return super().build_pod_request_obj(context, **options)
+
+    def manifest(self, form: Form, context: Any) -> dict[str, Any]:
+        return pod.manifest(self.command(form), form, self.settings, context["run_id"] if context else "dry-run")
 
     def execute(self, context: Any) -> None:
         try:
             super().execute(context)
         except AirflowException:
-            if not self.ending():  # the pod never ran, or it vanished
+            if not self.ending():  # Airflow's own error says why the pod never ran, or vanished
                 raise
         if not (ending := self.ending()):
-            return
+            raise AirflowException("The pod was not seen to end, so its work may not be done.")
         context["ti"].xcom_push(key="return_value", value=ending)
+        context["ti"].xcom_push(key=ENDED_AT, value=datetime.now(UTC).isoformat(timespec="milliseconds"))
         if code := ending["exit_code"]:
-            failure = AirflowFailException if code in LASTING_EXIT_CODES else AirflowException
-            entry = (ending["result"] or {}).get("wiki_entry")
-            advice = f"\n\nIf these titles are the archive, trigger with this wiki entry:\n\n{entry}" if entry else ""
-            raise failure(f"dyk-archive exited with {code}: {ending['error']}{advice}")
+            failure = AirflowFailException if code in PERMANENT_EXIT_CODES else AirflowException
+            raise failure(f"dyk-archive exited with {code}: {ending['error']}{advice(ending['result'] or {})}")
+        if ending["error"]:
+            raise AirflowException(f"The pod exited with 0 but left no result. Is {self.settings.image} dyk-archive?")
 
     def ending(self) -> dict[str, Any] | None:
         """`exit_code`, `error` and `result`, once the container has ended."""
@@ -71,7 +78,17 @@ class DykArchiveOperator(KubernetesPodOperator):  # type: ignore[misc]
             return None
         try:
             written = json.loads(ended.message)
-            error, result = written["error"], written["result"]
+            return {"exit_code": ended.exit_code, "error": written["error"], "result": written["result"]}
         except (KeyError, TypeError, ValueError):  # it died first, so Kubernetes gives a reason and the log's end
-            error, result = ": ".join(filter(None, [ended.reason, ended.message])), None
-        return {"exit_code": ended.exit_code, "error": error, "result": result}
+            error = ": ".join(filter(None, [ended.reason, ended.message])) or "no termination log"
+            return {"exit_code": ended.exit_code, "error": error, "result": None}
+
+
+def advice(result: dict[str, Any]) -> str:
+    """The end of the task's error, and so of its log and its alert."""
+    if not (entry := result.get("wiki_entry")):
+        return ""
+    return (
+        "\n\nRead the findings in this task's log. If they are right, trigger the DAG with this as its Wiki entry, "
+        f"which the table will remember:\n\n{entry}"
+    )

@@ -4,14 +4,18 @@ from datetime import timedelta
 from hashlib import sha256
 from typing import Any
 
-from dyk_archive.form import Form
-from dyk_archive.settings import Settings
+from .form import Form
+from .settings import Settings
+from .shares import Share
 
-# The most that a wiki may have, 20,000 pages, at a fifth of the public rate.
+# The most that a wiki may have, 20,000 pages, at one request a second, with time to spare.
 TIMEOUT = timedelta(hours=10)
 
-# docs/airflow.md has the measurements. The limit leaves room for pages of the largest size allowed.
+# A pod uses under 100 MiB and next to no CPU. The limit leaves room for pages of the largest size allowed.
 RESOURCES = {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"cpu": "1", "memory": "1Gi"}}
+
+SHARE_ANNOTATION = "dyk-archive/limits"
+SHARE_FOLDER = "/dyk-archive-limits"
 
 
 def manifest(command: list[str], form: Form, settings: Settings, run_id: str) -> dict[str, Any]:
@@ -20,7 +24,7 @@ def manifest(command: list[str], form: Form, settings: Settings, run_id: str) ->
         "name": "base",
         "image": settings.image,
         "command": ["/dyk-archive"],
-        "args": [literal(argument) for argument in arguments(command, form, settings)],
+        "args": [literal(argument) for argument in arguments(command, settings)],
         "env": variables(form, settings, run_id),
         "volumeMounts": [{"name": name, "mountPath": path} for name, path in volumes.items()],
         "resources": RESOURCES,
@@ -43,16 +47,31 @@ def manifest(command: list[str], form: Form, settings: Settings, run_id: str) ->
     }
     if volumes:
         spec["securityContext"] = {"fsGroup": settings.user}  # a new volume belongs to root
-    return {"metadata": {"namespace": settings.namespace or None}, "spec": spec}
+    return {"metadata": {"namespace": settings.namespace or None, "labels": dict(settings.labels)}, "spec": spec}
 
 
-def arguments(command: list[str], form: Form, settings: Settings) -> list[str]:
-    """The flags that repeat. As flags, they leave DYK_PROPERTY free to bring secret properties."""
-    return [
-        *command,
-        *(f"--property={key}={value}" for key, value in settings.properties.items()),
-        *(f"--wiki-entry={entry}" for entry in (settings.wiki_entries, form.wiki_entry) if entry),
-    ]
+def with_share(pod: dict[str, Any], share: Share) -> dict[str, Any]:
+    """Adds the share to a manifest: as flags, and as a file that follows the pod's annotation and overrides them."""
+    file = {"path": "limits.toml", "fieldRef": {"fieldPath": f"metadata.annotations['{SHARE_ANNOTATION}']"}}
+    pod["metadata"]["annotations"] = annotations(share)
+    pod["spec"]["volumes"].append({"name": "dyk-archive-limits", "downwardAPI": {"items": [file]}})
+    [container] = pod["spec"]["containers"]
+    container["args"] += [f"--rate={share.rate}", f"--concurrency={share.concurrency}"]
+    container["env"].append({"name": "DYK_LIMITS_FILE", "value": f"{SHARE_FOLDER}/{file['path']}"})
+    container["volumeMounts"].append({"name": "dyk-archive-limits", "mountPath": SHARE_FOLDER, "readOnly": True})
+    return pod
+
+
+def annotations(share: Share) -> dict[str, str]:
+    return {SHARE_ANNOTATION: share.as_toml()}
+
+
+def arguments(command: list[str], settings: Settings) -> list[str]:
+    """The settings' flags go first, so that the form's win. As flags, they leave DYK_PROPERTY free to bring secrets."""
+    name, *flags = command
+    properties = [f"--property={key}={value}" for key, value in settings.properties.items()]
+    entries = [f"--wiki-entry={settings.wiki_entries}"] if settings.wiki_entries else []
+    return [name, *properties, *entries, *flags]
 
 
 def variables(form: Form, settings: Settings, run_id: str) -> list[dict[str, Any]]:
@@ -66,7 +85,7 @@ def variables(form: Form, settings: Settings, run_id: str) -> list[dict[str, Any
         "DYK_IN_CONTAINER": "true",  # an image that Blubber built from scratch sets no variable
         "DYK_RUN_ID": run_id,
         "DYK_TERMINATION_LOG": "/dev/termination-log",
-        "TRACEPARENT": traceparent(run_id),
+        "TRACEPARENT": traceparent(settings.dag_id, run_id),
     }
     plain = [{"name": name, "value": literal(value)} for name, value in values.items() if value]
     return plain + [from_secret(name, reference) for name, reference in settings.secrets.items()]
@@ -82,7 +101,7 @@ def literal(text: str) -> str:
     return text.replace("$", "$$")
 
 
-def traceparent(run_id: str) -> str:
+def traceparent(dag_id: str, run_id: str) -> str:
     """The same for every pod of a run, retries included, so that they form one trace."""
-    digest = sha256(f"dyk-archive {run_id}".encode()).hexdigest()
+    digest = sha256(f"{dag_id} {run_id}".encode()).hexdigest()
     return f"00-{digest[:32]}-{digest[32:48]}-01"

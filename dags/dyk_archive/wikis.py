@@ -1,32 +1,28 @@
-"""The wikis that get a task: those built into the program, and the deployment's lasting entries."""
+"""The wikis that get a task: those that are built into the program, and those that the settings add.
+
+Where a wiki keeps its archive is not said here. To change that, use the form's "Wiki entry". To add a wiki, use the
+setting `wiki_entries`.
+"""
 
 import tomllib
-from pathlib import Path
 
-BUILT_IN = Path(__file__).parents[1] / "wikis.toml"
-
-# A wiki takes as long as it has pages, and its structure is all that tells how many before it is listed.
-LARGE_STRUCTURES = ["monthly_subpages", "date_subpages", "category_members", "yearly_subpages", "numbered_archives"]
+LANGUAGES = "ar bg cs da de el en fa fi fr he hu id ko nl no pt ru sr sv th tr uk vi zh"
+BUILT_IN_HOSTS = {f"{language}wiki": f"{language}.wikipedia.org" for language in LANGUAGES.split()}
 
 
 def entries(text: str) -> dict[str, dict[str, object]]:
     """Reads as much of the format as the DAG needs. The program judges the rest."""
     tables = tomllib.loads(text)
     for name, entry in tables.items():
-        if not isinstance(entry, dict):
+        if not isinstance(entry, dict) and entry != "built-in":
             raise ValueError(f"`{name}` must stand under a wiki's name, such as [huwiki]")
-    return tables
+    return {name: entry if isinstance(entry, dict) else {"structure": entry} for name, entry in tables.items()}
 
 
-def hosts_largest_first(lasting_entries: str) -> dict[str, object]:
-    wikis = entries(BUILT_IN.read_text("utf-8"))
+def hosts(wiki_entries: str) -> dict[str, object]:
+    """Each wiki's host, given the setting `wiki_entries`."""
     try:
-        for wiki, entry in entries(lasting_entries).items():
-            wikis[wiki] = wikis.get(wiki, {}) | entry
+        configured = entries(wiki_entries)
     except ValueError as error:
         raise ValueError(f"The setting `wiki_entries` is wrong: {error}") from None
-
-    def rank(wiki: str) -> int:
-        return [*LARGE_STRUCTURES, wikis[wiki].get("structure")].index(wikis[wiki].get("structure"))
-
-    return {wiki: wikis[wiki].get("host") for wiki in sorted(wikis, key=rank)}
+    return BUILT_IN_HOSTS | {wiki: entry.get("host", BUILT_IN_HOSTS.get(wiki)) for wiki, entry in configured.items()}

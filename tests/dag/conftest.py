@@ -42,6 +42,7 @@ class Deployment:
             file.write_text(settings)
         self.dag = runpy.run_path(str(DAGS / "dyk_archive_backfill.py"))["dag"]
         self.xcom = {}
+        self.states = {}  # by task id
 
     def __getitem__(self, task_id):
         return self.dag.get_task(task_id)
@@ -51,14 +52,20 @@ class Deployment:
         params.update(form)
         instance = SimpleNamespace(dag_id=self.dag.dag_id, task_id=task_id, map_index=-1, try_number=1)
         instance.xcom_push = lambda key, value: self.xcom.update({key: value})
-        return {"params": params.validate(), "run_id": run_id, "dag": self.dag, "ti": instance}
+        instance.get_task_states = lambda dag_id, run_ids: {run_id: self.states}  # Airflow 3
+        run = SimpleNamespace(get_task_instances=self.task_instances)  # Airflow 2
+        return {"params": params.validate(), "run_id": run_id, "dag": self.dag, "dag_run": run, "ti": instance}
+
+    def task_instances(self):
+        return [SimpleNamespace(task_id=task_id, state=state) for task_id, state in self.states.items()]
 
     def chosen(self, **form):
         return self["choose_wikis"].python_callable(self.context("choose_wikis", **form)["params"])
 
     def pod(self, task_id, **form):
         """What the task would send to Kubernetes."""
-        task, context = self[task_id], self.context(task_id, **form)
+        task = self[task_id]
+        context = self.context(task_id, **form)
         task.render_template_fields(context)
         task.hook = SimpleNamespace(get_namespace=lambda: None)
         return ApiClient().sanitize_for_serialization(task.build_pod_request_obj(context, dry_run=True))

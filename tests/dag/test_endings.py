@@ -14,11 +14,11 @@ def task(deploy, monkeypatch):
     """`task.run(state)` runs a task whose container is last seen in that state."""
     deployment = deploy()
 
-    def run(state):
+    def run(state, airflow_notices=True):
         def execute(operator, context):
             status = {"name": "base", "state": state, "image": "", "imageID": "", "ready": False, "restartCount": 0}
             operator.remote_pod = PodGenerator.deserialize_model_dict({"status": {"containerStatuses": [status]}})
-            if state.get("terminated", {}).get("exitCode") != 0:
+            if airflow_notices and state.get("terminated", {}).get("exitCode") != 0:
                 raise AirflowException("The pod returned a failure.")
 
         monkeypatch.setattr(KubernetesPodOperator, "execute", execute)
@@ -34,7 +34,7 @@ def exited(code, error=None, result=None):
 
 def test_the_result_goes_to_xcom(task):
     task.run(exited(0, result={"fetched": 6}))
-    assert task.xcom == {"return_value": {"exit_code": 0, "error": None, "result": {"fetched": 6}}}
+    assert task.xcom["return_value"] == {"exit_code": 0, "error": None, "result": {"fetched": 6}}
 
 
 @pytest.mark.parametrize(("code", "retried"), [(1, False), (2, False), (75, True), (130, True), (143, True)])
@@ -59,9 +59,19 @@ def test_a_pod_that_wrote_no_termination_log_is_retried_with_kubernetes_reason(t
     assert failure.type is AirflowException
 
 
-def test_the_failure_offers_the_entry_that_the_program_suggests(task):
-    with pytest.raises(AirflowFailException, match=r"wiki entry:\s+\[huwiki\]"):
-        task.run(exited(1, "nothing matches", {"wiki_entry": "[huwiki]"}))
+def test_a_suspect_wiki_is_not_retried_and_its_error_ends_with_the_offered_entry(task):
+    with pytest.raises(AirflowFailException, match=r"(?s)huwiki is suspect.*Wiki entry.*\n\[huwiki\]$"):
+        task.run(exited(1, "huwiki is suspect", {"verdict": "suspect", "wiki_entry": "[huwiki]"}))
+
+
+@pytest.mark.parametrize(
+    "state",
+    [{"running": {}}, {"terminated": {"exitCode": 0}}, {"terminated": {"exitCode": 0, "reason": "Completed"}}],
+)
+def test_a_pod_with_no_ending_is_retried_even_where_airflow_sees_no_failure(task, state):
+    with pytest.raises(AirflowException, match=r"not seen to end|left no result") as failure:
+        task.run(state, airflow_notices=False)
+    assert failure.type is AirflowException
 
 
 def test_a_pod_that_never_ran_fails_with_airflows_own_error(task):

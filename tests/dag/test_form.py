@@ -1,5 +1,8 @@
 """From the trigger form to the commands."""
 
+import json
+import shlex
+
 import pytest
 from dyk_archive.compat import AirflowFailException, AirflowSkipException
 
@@ -7,6 +10,10 @@ from tests.fakewiki import WIKIS
 
 ENTRY = '[huwiki]\nstructure = "single_page"\ntitles = ["Wikipédia:Tudtad-e"]'
 SYNC = 'schedule = "@daily"\n'
+
+
+def entries(args):
+    return [arg.removeprefix("--wiki-entry=") for arg in args if arg.startswith("--wiki-entry=")]
 
 
 def test_every_field_has_a_title_and_a_description(deploy):
@@ -21,21 +28,13 @@ def test_no_choice_means_all_wikis(deploy, form):
 
 
 def test_only_the_chosen_wikis_run_but_all_are_validated(deploy):
-    assert deploy().chosen(wikis=["bgwiki", "dewiki"]) == ["fetch_dewiki", "fetch_bgwiki"]
+    assert deploy().chosen(wikis=["bgwiki", "dewiki"]) == ["fetch_bgwiki", "fetch_dewiki"]
     assert deploy().args("validate", wikis=["bgwiki"]) == ["validate", "--all"]
-
-
-def test_five_pods_share_the_public_rate_by_default(deploy):
-    assert deploy().args("fetch_enwiki") == ["fetch", "--wiki=enwiki", "--rate=0.6", "--concurrency=1"]
-
-
-def test_fewer_wikis_get_larger_shares(deploy):
-    assert "--rate=5.0" in deploy().args("fetch_enwiki", wikis=["enwiki", "dewiki"], rate=10)
 
 
 @pytest.mark.parametrize(("field", "flag"), [("refetch", "--refetch"), ("allow_shrink", "--allow-shrink")])
 def test_a_switch_becomes_its_flag(deploy, field, flag):
-    assert deploy().args("fetch_enwiki", **{field: True}) == [*deploy().args("fetch_enwiki"), flag]
+    assert set(deploy().args("fetch_enwiki", **{field: True})) ^ set(deploy().args("fetch_enwiki")) == {flag}
 
 
 @pytest.mark.parametrize("task", ["fetch_enwiki", "validate"])
@@ -43,13 +42,13 @@ def test_the_table_of_the_form_is_the_one_used(deploy, task):
     assert deploy().env(task, table="alice.pages")["DYK_TABLE"] == "alice.pages"
 
 
-def test_a_rehearsal_discovers_and_checks_the_right_to_write(deploy):
+def test_a_dry_run_discovers_and_checks_the_right_to_write(deploy):
     args = deploy().args("fetch_enwiki", discover_only=True, allow_shrink=True)
-    assert args == ["discover", "--check-write", "--wiki=enwiki", "--rate=0.6", "--concurrency=1"]
+    assert args == ["discover", "--check-write", "--wiki=enwiki", "--rate=3.0", "--concurrency=3"]
 
 
 @pytest.mark.parametrize("task", ["validate", "completeness", "expire"])
-def test_a_rehearsal_skips_all_that_follows(deploy, task):
+def test_a_dry_run_skips_all_that_follows(deploy, task):
     with pytest.raises(AirflowSkipException):
         deploy(SYNC).pod(task, discover_only=True)
 
@@ -66,14 +65,45 @@ def test_the_sync_takes_its_gateway_and_age_from_the_settings(deploy):
     assert deployment.args("expire") == ["expire", "--older-than=30d"]
 
 
-def test_the_entry_of_the_form_comes_after_the_lasting_ones_and_so_wins(deploy):
+def test_the_entry_of_the_form_comes_after_those_of_the_settings_and_so_wins(deploy):
     args = deploy('wiki_entries = "[huwiki]"').args("fetch_huwiki", wiki_entry=ENTRY)
-    assert args[-2:] == ["--wiki-entry=[huwiki]", f"--wiki-entry={ENTRY}"]
+    assert entries(args) == ["[huwiki]", ENTRY]
 
 
-def test_an_entry_may_be_pasted_as_the_program_prints_it_for_a_shell(deploy):
-    args = deploy().args("fetch_huwiki", wiki_entry="  --wiki-entry '[huwiki]\npattern = '\\''.*'\\''\n'\n")
-    assert args[-1] == "--wiki-entry=[huwiki]\npattern = '.*'\n"
+def test_the_validation_judges_by_the_entry_that_the_table_remembers(deploy):
+    assert entries(deploy().args("validate", wiki_entry=ENTRY)) == []
+
+
+def test_the_form_can_go_back_to_the_built_in_entry(deploy):
+    assert entries(deploy().args("fetch_huwiki", wiki_entry='huwiki = "built-in"')) == ['huwiki = "built-in"']
+
+
+def test_an_entry_that_the_settings_would_undo_is_refused_except_in_a_dry_run_or_a_trial(deploy):
+    deployment = deploy("wiki_entries = 'huwiki.dated = false'")
+    with pytest.raises(AirflowFailException, match="would undo this one in the next run"):
+        deployment.chosen(wiki_entry=ENTRY)
+    assert deployment.chosen(wiki_entry=ENTRY, discover_only=True)
+    assert deployment.chosen(wiki_entry=ENTRY, table="alice.pages")
+
+
+def test_an_entry_for_a_wiki_that_does_not_run_is_refused(deploy):
+    with pytest.raises(AirflowFailException, match="huwiki, which is not among the chosen"):
+        deploy().chosen(wikis=["enwiki"], wiki_entry=ENTRY)
+
+
+@pytest.mark.parametrize(
+    "quoted",
+    [
+        lambda entry: f"\ufeff {entry}\r\n",
+        lambda entry: f"  --wiki-entry {shlex.quote(entry)}\n",
+        lambda entry: f"--wiki-entry={shlex.quote(entry)}",
+        json.dumps,
+    ],
+    ids=["from a file", "from a log", "from a shell", "from an XCom"],
+)
+def test_an_entry_may_be_pasted(deploy, quoted):
+    entry = ENTRY + "\r\npattern = '\\d+'"
+    assert entries(deploy().args("fetch_huwiki", wiki_entry=quoted(entry))) == [entry]
 
 
 def test_an_entry_may_repeat_its_wikis_host(deploy):
@@ -100,7 +130,7 @@ def test_a_wrong_entry_is_refused_before_any_pod_and_by_each_pod(deploy, entry, 
 def test_a_value_is_neither_a_template_nor_a_variable_nor_a_command(deploy):
     container = deploy().container("fetch_huwiki", wiki_entry="# {{ 6 * 7 }} $(PGPASSWORD) $$ ; `id`")
     assert container["command"] == ["/dyk-archive"]
-    assert container["args"][-1] == "--wiki-entry=# {{ 6 * 7 }} $$(PGPASSWORD) $$$$ ; `id`"
+    assert entries(container["args"]) == ["# {{ 6 * 7 }} $$(PGPASSWORD) $$$$ ; `id`"]
 
 
 def test_the_name_of_a_run_is_data_too(deploy):

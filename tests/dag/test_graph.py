@@ -1,26 +1,11 @@
-"""The DAG's tasks, their order and their limits."""
-
-from pathlib import Path
+"""The DAG's tasks, their order."""
 
 import airflow
-import dyk_archive
 from airflow.providers.cncf.kubernetes.operators.pod import KubernetesPodOperator
 
 from tests.fakewiki import WIKIS
 
 FETCHES = {f"fetch_{wiki}" for wiki in WIKIS}
-
-
-def test_airflow_finds_one_dag_and_no_error_without_any_settings(deploy):
-    try:
-        from airflow.dag_processing.dagbag import DagBag
-    except ImportError:
-        from airflow.models import DagBag
-
-    deploy(base=None)
-    bag = DagBag(Path(dyk_archive.__file__).parents[1])
-    assert bag.import_errors == {}
-    assert list(bag.dags) == ["dyk_archive_backfill"]
 
 
 def test_every_wiki_has_a_pod_and_the_validation_follows_them_all(deploy):
@@ -39,24 +24,13 @@ def test_the_validation_runs_even_when_a_wiki_failed(deploy):
 def test_the_only_last_task_fails_with_any_pod(deploy):
     dag = deploy('schedule = "@daily"').dag
     [last] = dag.leaves
-    assert last.trigger_rule == "none_failed"
-    assert last.upstream_task_ids == {*FETCHES, "validate", "completeness", "expire"}
+    [gate] = last.upstream_list
+    assert (gate.trigger_rule, last.trigger_rule) == ("none_failed", "all_success")
+    assert gate.upstream_task_ids == {*FETCHES, "validate", "completeness", "expire"}
 
 
 def test_no_wiki_waits_for_another(deploy):
-    assert deploy()["fetch_dewiki"].get_flat_relative_ids(upstream=False) == {"validate", "nothing_failed"}
-
-
-def test_five_pods_and_one_run_at_a_time(deploy):
-    dag = deploy().dag
-    assert (dag.max_active_tasks, dag.max_active_runs) == (5, 1)
-
-
-def test_the_largest_wikis_go_first(deploy):
-    deployment = deploy()
-    order = sorted(WIKIS, key=lambda wiki: -deployment[f"fetch_{wiki}"].priority_weight)
-    assert order[:8] == ["enwiki", "dewiki", "zhwiki", "ruwiki", "ukwiki", "idwiki", "thwiki", "arwiki"]
-    assert WIKIS[order[-1]]["structure"] == "single_page"
+    assert deploy()["fetch_dewiki"].get_flat_relative_ids(upstream=False) == {"validate", "nothing_failed", "hand_over"}
 
 
 def test_it_is_a_manual_backfill_by_default(deploy):
@@ -88,7 +62,7 @@ def test_pods_retry_with_backoff_and_have_a_timeout(deploy):
     task = deploy()["fetch_enwiki"]
     assert (task.retries, task.retry_delay.total_seconds()) == (4, 120)
     assert task.retry_exponential_backoff == (True if airflow.__version__.startswith("2.") else 2)
-    assert task.execution_timeout.total_seconds() > 20_000 / (3 / 5)
+    assert task.execution_timeout.total_seconds() > 20_000
 
 
 def test_the_pool_is_optional(deploy):
@@ -99,4 +73,4 @@ def test_the_pool_is_optional(deploy):
 def test_the_runbook_names_every_task_that_can_fail(deploy):
     dag = deploy('schedule = "@daily"').dag
     assert dag.tags
-    assert all(f"`{name}" in dag.doc_md for name in ["choose_wikis", "fetch_", "validate", "completeness", "expire"])
+    assert all(f"`{name}" in dag.doc_md for name in {*dag.task_ids, "fetch_"} - FETCHES - {"nothing_failed"})

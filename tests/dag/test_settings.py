@@ -68,7 +68,7 @@ def test_a_secret_given_by_value_is_refused_and_not_shown(deploy, text):
     assert "hunter2" not in str(refusal.value)
 
 
-def test_a_lasting_entry_can_add_a_wiki(deploy):
+def test_an_entry_can_add_a_wiki(deploy):
     deployment = deploy("""wiki_entries = 'jawiki.host = "ja.wikipedia.org"' """)
     assert deployment.chosen(wikis=["jawiki"]) == ["fetch_jawiki"]
 
@@ -94,9 +94,9 @@ def test_the_pod_asks_for_resources_and_is_limited(deploy):
 
 def test_a_pod_template_keeps_its_labels_variables_and_volumes_but_not_its_program(deploy, tmp_path):
     (tmp_path / "pod.yaml").write_text(TEMPLATE)
-    pod = deploy(f'pod_template = "{tmp_path}/pod.yaml"').pod("fetch_enwiki")
+    pod = deploy(f'pod_template = "{tmp_path}/pod.yaml"\nlabels.proxy = "urldownloader"').pod("validate")
     [container] = pod["spec"]["containers"]
-    assert pod["metadata"]["labels"]["routed_via"] == "production"
+    assert pod["metadata"]["labels"].items() >= {"routed_via": "production", "proxy": "urldownloader"}.items()
     assert pod["spec"]["securityContext"] == {"fsGroup": 123}
     assert [volume["name"] for volume in pod["spec"]["volumes"] + container["volumeMounts"]] == ["ticket", "ticket"]
     assert {"name": "KRB5CCNAME", "value": "/ticket/cache"} in container["env"]
@@ -105,7 +105,8 @@ def test_a_pod_template_keeps_its_labels_variables_and_volumes_but_not_its_progr
 
 def test_a_volume_is_mounted_at_its_path(deploy):
     spec = deploy('volumes."/lake".persistentVolumeClaim.claimName = "lake"').pod("validate")["spec"]
-    [volume], [mount] = spec["volumes"], spec["containers"][0]["volumeMounts"]
+    [volume] = spec["volumes"]
+    [mount] = spec["containers"][0]["volumeMounts"]
     assert volume == {"name": mount["name"], "persistentVolumeClaim": {"claimName": "lake"}}
     assert mount["mountPath"] == "/lake"
 
@@ -117,10 +118,13 @@ def test_the_pods_of_a_run_share_a_trace_that_no_other_run_has(deploy):
     assert deploy().env("validate", run_id="second")["TRACEPARENT"][:35] != parent[:35]
 
 
-def test_wikimedias_settings_give_five_pods_of_two_requests_a_second(deploy_example):
-    deployment = deploy_example("wikimedia.toml")
-    deployment["fetch_enwiki"].pod_template_file = None  # it exists only there
-    assert deployment.args("fetch_enwiki") == ["fetch", "--wiki=enwiki", "--rate=2.0", "--concurrency=3"]
+def test_a_task_can_print_its_pod_with_no_run_and_no_cluster(deploy, capsys):
+    deploy('namespace = "dyk"')["fetch_enwiki"].dry_run()
+    assert "- --wiki=enwiki" in capsys.readouterr().out
+
+
+def test_wikimedias_settings_use_the_gateways_rate(deploy_example):
+    assert deploy_example("wikimedia.toml").dag.max_active_tasks == 10
 
 
 def test_at_wikimedia_only_the_tasks_that_start_pods_get_the_right_to(deploy_example):
