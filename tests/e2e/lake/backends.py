@@ -44,37 +44,37 @@ class SqliteLocal(Backend):
 
 
 class OnS3(Backend):
-    def __init__(self, folder, endpoint, table, seaweedfs, env, catalog):
-        self.storage_port = seaweedfs.port
-        env |= {"AWS_ACCESS_KEY_ID": seaweedfs.access_key, "AWS_SECRET_ACCESS_KEY": seaweedfs.secret_key}
+    def __init__(self, folder, endpoint, table, minio, env, catalog):
+        self.storage_port = minio.port
+        env |= {"AWS_ACCESS_KEY_ID": minio.access_key, "AWS_SECRET_ACCESS_KEY": minio.secret_key}
         env |= {"AWS_REGION": "us-east-1", "DYK_CATALOG": self.catalog_at(self.catalog_port)}
         catalog |= {
-            "s3.endpoint": f"http://127.0.0.1:{seaweedfs.port}",
+            "s3.endpoint": f"http://127.0.0.1:{minio.port}",
             "s3.region": "us-east-1",
-            "s3.access-key-id": seaweedfs.access_key,
-            "s3.secret-access-key": seaweedfs.secret_key,
+            "s3.access-key-id": minio.access_key,
+            "s3.secret-access-key": minio.secret_key,
         }
-        super().__init__(folder, endpoint, env | self.storage_at(seaweedfs.port), catalog, table=table)
+        super().__init__(folder, endpoint, env | self.storage_at(minio.port), catalog, table=table)
 
     def storage_at(self, port):
-        return {"DYK_PROPERTY": "\n".join([f"s3.endpoint=http://127.0.0.1:{port}", *self.properties])}
+        return {"DYK_PROPERTY": f"s3.endpoint=http://127.0.0.1:{port}"}
 
 
 class PostgresS3(OnS3):
-    """It starts on an empty database, so the binary makes the catalog's own tables too."""
+    """Through PgBouncer. It starts on an empty database, so the binary makes the catalog's own tables too."""
 
-    properties = ("s3.path-style-access=true",)
-
-    def __init__(self, folder, endpoint, table, seaweedfs, postgres):
-        self.catalog_port, self.database = postgres.port, table.split(".")[0]
+    def __init__(self, folder, endpoint, table, minio, postgres, pgbouncer):
+        self.catalog_port = pgbouncer.port
+        self.database = table.split(".")[0]
         postgres.sql(f"CREATE DATABASE {self.database}")
-        env = {"PGPASSWORD": postgres.password, "DYK_WAREHOUSE": f"s3://{seaweedfs.bucket}/warehouse"}
+        env = {"PGPASSWORD": postgres.password, "DYK_WAREHOUSE": f"s3://{minio.bucket}/warehouse"}
+        server = f"postgres:{postgres.password}@127.0.0.1:{postgres.port}"
         catalog = {
             "type": "sql",
-            "uri": f"postgresql+psycopg2://postgres:{postgres.password}@127.0.0.1:{postgres.port}/{self.database}",
+            "uri": f"postgresql+psycopg2://{server}/{self.database}?sslmode=disable",
             "warehouse": env["DYK_WAREHOUSE"],
         }
-        super().__init__(folder, endpoint, table, seaweedfs, env, catalog)
+        super().__init__(folder, endpoint, table, minio, env, catalog)
         self._catalog = None
 
     def catalog_at(self, port):
@@ -87,11 +87,10 @@ class PostgresS3(OnS3):
 
 
 class RestS3(OnS3):
-    def __init__(self, folder, endpoint, table, seaweedfs, rest_catalog):
+    def __init__(self, folder, endpoint, table, minio, rest_catalog):
         self.catalog_port = rest_catalog.port
-        self.properties = ("s3.path-style-access=true", f"prefix={seaweedfs.table_bucket}")
-        catalog = {"type": "rest", "uri": self.catalog_at(self.catalog_port), "prefix": seaweedfs.table_bucket}
-        super().__init__(folder, endpoint, table, seaweedfs, {}, catalog)
+        catalog = {"type": "rest", "uri": self.catalog_at(self.catalog_port)}
+        super().__init__(folder, endpoint, table, minio, {}, catalog)
 
     def catalog_at(self, port):
         return f"http://127.0.0.1:{port}"

@@ -10,10 +10,10 @@ from tests.faults.proxy import Proxy
 from tests.services.lake.hdfs import Hdfs
 from tests.services.lake.kerberos import Kdc
 from tests.services.lake.metastore import Metastore
-from tests.services.lake.postgres import Postgres
-from tests.services.lake.seaweedfs import SeaweedFs
+from tests.services.lake.minio import Minio
+from tests.services.lake.postgres import PgBouncer, Postgres
+from tests.services.lake.rest import RestCatalog
 from tests.services.lake.spark import session
-from tests.services.lake.turnstile import Turnstile
 
 
 @pytest.fixture(scope="session")
@@ -46,14 +46,26 @@ def spark(metastore):
 
 
 @pytest.fixture(scope="session")
-def seaweedfs():
-    with SeaweedFs() as server:
+def minio():
+    with Minio() as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def postgres():
     with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def pgbouncer(postgres):
+    with PgBouncer(postgres) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def rest_catalog(postgres, minio):
+    with RestCatalog(postgres, minio) as server:
         yield server
 
 
@@ -69,16 +81,15 @@ def sqlite_local(tmp_path, fake, table_name):
 
 
 @pytest.fixture
-def postgres_s3(tmp_path, fake, table_name, seaweedfs, postgres):
-    backend = PostgresS3(tmp_path, fake.url, table_name, seaweedfs, postgres)
+def postgres_s3(tmp_path, fake, table_name, minio, postgres, pgbouncer):
+    backend = PostgresS3(tmp_path, fake.url, table_name, minio, postgres, pgbouncer)
     yield backend
     postgres.sql(f"DROP DATABASE {backend.database} WITH (FORCE)")
 
 
 @pytest.fixture
-def rest_s3(tmp_path, fake, table_name, seaweedfs):
-    with Turnstile(seaweedfs) as rest_catalog:
-        yield RestS3(tmp_path, fake.url, table_name, seaweedfs, rest_catalog)
+def rest_s3(tmp_path, fake, table_name, minio, rest_catalog):
+    return RestS3(tmp_path, fake.url, table_name, minio, rest_catalog)
 
 
 @pytest.fixture

@@ -81,8 +81,8 @@ def test_expire_spares_a_tag(filled):
     assert filled.rows(snapshot_id=tagged) == rows
 
 
-def test_s3_is_set_up_by_variables_alone_or_by_properties_alone(postgres_s3, seaweedfs):
-    endpoint = f"http://127.0.0.1:{seaweedfs.port}"
+def test_s3_is_set_up_by_variables_alone_or_by_properties_alone(postgres_s3, minio):
+    endpoint = f"http://127.0.0.1:{minio.port}"
     postgres_s3.fetch("enwiki", env={"DYK_PROPERTY": None, "AWS_ENDPOINT_URL": endpoint})
     keys = [f"--property={name}={value}" for name, value in postgres_s3.catalog_properties.items() if "s3." in name]
     postgres_s3.fetch("dewiki", *keys, env={"AWS_ACCESS_KEY_ID": "other", "AWS_SECRET_ACCESS_KEY": "other-secret"})

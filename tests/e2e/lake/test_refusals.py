@@ -6,10 +6,11 @@ from contextlib import ExitStack
 import pytest
 
 from tests.program import finish
+from tests.services.certificates import Chain
 
 FETCH = ["fetch", "--wiki=enwiki"]
 BEFORE_ANY_PAGE = pytest.mark.parametrize(
-    "command", [FETCH, ["discover", "--check-write", "--wiki=enwiki"]], ids=["fetch", "rehearsal"]
+    "command", [FETCH, ["discover", "--check-write", "--wiki=enwiki"]], ids=["fetch", "dry run"]
 )
 
 
@@ -47,27 +48,52 @@ def test_s3_without_credentials_exits_2(postgres_s3):
     assert "AWS_ACCESS_KEY_ID" in postgres_s3.run(*FETCH, env=env, exits=2).stderr
 
 
-def test_a_wrong_postgres_password_exits_1_and_is_not_shown(postgres_s3):
-    catalog = postgres_s3.env["DYK_CATALOG"].replace("@", ":wrong-secret@")
+@pytest.fixture(params=["postgres", "pgbouncer"])
+def postgres_url(request, postgres_s3):
+    return postgres_s3.catalog_at(request.getfixturevalue(request.param).port)
+
+
+def test_a_wrong_postgres_password_exits_1_and_is_not_shown(postgres_s3, postgres_url):
+    catalog = postgres_url.replace("@", ":wrong-secret@")
     done = postgres_s3.run(*FETCH, env={"DYK_CATALOG": catalog, "PGPASSWORD": None}, exits=1)
     assert "password authentication failed" in done.stderr
     assert "wrong-secret" not in done.stdout + done.stderr
 
 
-def test_a_missing_postgres_database_exits_1(postgres_s3):
-    catalog = postgres_s3.env["DYK_CATALOG"] + "_typo"
-    assert "_typo" in postgres_s3.run(*FETCH, env={"DYK_CATALOG": catalog}, exits=1).stderr
+def test_a_missing_postgres_database_exits_1(postgres_s3, postgres_url):
+    assert "_typo" in postgres_s3.run(*FETCH, env={"DYK_CATALOG": postgres_url + "_typo"}, exits=1).stderr
+
+
+@pytest.fixture
+def reader(postgres):
+    create = f"CREATE ROLE reader LOGIN PASSWORD '{postgres.password}' IN ROLE pg_read_all_data"
+    postgres.sql(f"DROP ROLE IF EXISTS reader; SET password_encryption = 'scram-sha-256'; {create}")
+    return "reader"
 
 
 @BEFORE_ANY_PAGE
-def test_a_postgres_role_that_may_only_read_exits_1(postgres_s3, postgres, command):
+def test_a_postgres_role_that_may_only_read_exits_1(postgres_s3, postgres_url, reader, command):
     postgres_s3.fetch("dewiki")
-    role = postgres_s3.database
-    create = f"CREATE ROLE {role} LOGIN PASSWORD '{postgres.password}' IN ROLE pg_read_all_data"
-    postgres.sql(f"SET password_encryption = 'scram-sha-256'; {create}")
-    reader = {"DYK_CATALOG": postgres_s3.env["DYK_CATALOG"].replace("postgres@", f"{role}@")}
-    postgres_s3.run("validate", "--wiki=dewiki", env=reader)
-    assert "permission denied" in postgres_s3.run(*command, env=reader, exits=1).stderr
+    env = {"DYK_CATALOG": postgres_url.replace("postgres@", f"{reader}@")}
+    postgres_s3.run("validate", "--wiki=dewiki", env=env)
+    assert "permission denied" in postgres_s3.run(*command, env=env, exits=1).stderr
+
+
+def test_postgres_behind_a_p521_chain_needs_its_authority(postgres_s3, postgres, tmp_path):
+    url = postgres_s3.catalog_at(postgres.port)
+    stranger = Chain(tmp_path / "stranger").authority
+    for query in ["sslmode=verify-full", "sslrootcert=system", f"sslmode=require&sslrootcert={stranger}"]:
+        assert "certificate" in postgres_s3.run(*FETCH, env={"DYK_CATALOG": f"{url}?{query}"}, exits=1).stderr
+    postgres_s3.fetch("dewiki", env={"DYK_CATALOG": f"{url}?sslmode=verify-full", "SSL_CERT_FILE": postgres.authority})
+    postgres_s3.fetch("frwiki", env={"DYK_CATALOG": f"{url}?sslmode=verify-full&sslrootcert={postgres.authority}"})
+    assert len(postgres_s3.snapshots()) == 2
+
+
+def test_a_postgres_parameter_that_would_be_ignored_exits_2_and_its_value_is_not_shown(postgres_s3):
+    env = {"DYK_CATALOG": postgres_s3.env["DYK_CATALOG"] + "?sslpassword=tiny", "RUST_LOG": "trace"}
+    done = postgres_s3.run(*FETCH, env=env, exits=2)
+    assert "sslpassword" in done.stderr
+    assert "tiny" not in done.stdout + done.stderr
 
 
 def test_the_embedded_catalog_over_s3_needs_its_path(postgres_s3, fake, tmp_path):

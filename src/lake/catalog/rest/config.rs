@@ -51,7 +51,7 @@ pub fn address(given: &Url, properties: &Properties) -> Result<Url> {
 }
 
 /// Leaves out the S3 properties that only tune other clients. The storage honours or refuses each that stays.
-fn usable(mut properties: Properties) -> Properties {
+fn usable(properties: Properties) -> Properties {
     const FOR_US: [&str; 9] = [
         "s3.access-key-id",
         "s3.acl",
@@ -63,6 +63,8 @@ fn usable(mut properties: Properties) -> Properties {
         "s3.sse.key",
         "s3.sse.type",
     ];
+    // The user's keys are in lower case, and `header.X-Team` must meet `header.x-team`.
+    let mut properties: Properties = properties.into_iter().map(|(key, value)| (key.to_lowercase(), value)).collect();
     properties.retain(|key, value| {
         secrets::hide_if_secret(key, value);
         let is_usable = !key.starts_with("s3.") || FOR_US.contains(&key.as_str());
