@@ -22,7 +22,7 @@ fn main() {
         println!("cargo::rustc-link-lib=static={library}");
     }
     println!("cargo::rustc-link-lib=resolv");
-    // These go to src/lake/hadoop/linked.rs.
+    // These go to src/hadoop/linked.rs.
     println!("cargo::rustc-link-arg-bins=-Wl,--wrap=dlopen,--wrap=dlsym,--wrap=dlerror,--wrap=dlclose");
 }
 

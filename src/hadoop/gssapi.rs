@@ -5,8 +5,8 @@
 
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
+use std::slice;
 use std::sync::LazyLock;
-use std::{fmt, slice};
 
 /// The library's file name.
 pub const LIBRARY: &str = "libgssapi_krb5.so.2";
@@ -14,6 +14,9 @@ pub const LIBRARY: &str = "libgssapi_krb5.so.2";
 const CONTINUE_NEEDED: u32 = 1;
 const ERROR_BITS: u32 = 0xffff_0000;
 const INITIATE: c_int = 1;
+/// The two kinds of status that the library can put in words.
+const MAJOR_STATUS: c_int = 1;
+const MINOR_STATUS: c_int = 2;
 /// Mutual authentication, replay and sequence detection, confidentiality and integrity; no delegation.
 const FLAGS: u32 = 2 | 4 | 8 | 16 | 32;
 /// 1.2.840.113554.1.2.2, Kerberos 5.
@@ -22,6 +25,8 @@ const MECHANISM: &[u8] = b"\x2a\x86\x48\x86\xf7\x12\x01\x02\x02";
 const PRINCIPAL_NAME: &[u8] = b"\x2a\x86\x48\x86\xf7\x12\x01\x02\x02\x01";
 
 type Handle = *mut c_void;
+/// For an optional argument that is left out.
+const UNWANTED: Handle = null_mut();
 
 #[repr(C)]
 struct Buffer(usize, *const u8);
@@ -84,7 +89,8 @@ macro_rules! call {
 type Result<T> = std::result::Result<T, Error>;
 
 /// A failure, in the library's words.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Error {
     /// Kerberos' own error code, or 0.
     pub minor: u32,
@@ -103,19 +109,12 @@ impl Error {
             unsafe { (api.gss_display_status)(&mut 0, status, kind, &Oid::of(MECHANISM), &mut 0, &mut text.0) };
             String::from_utf8_lossy(text.bytes()).into_owned()
         };
-        // The minor status says more, unless it is the library's fake server for none.
-        let detail = Some(words(minor, 2)).filter(|detail| minor != 0 && !["", "Success"].contains(&&**detail));
-        Self { minor, message: detail.unwrap_or_else(|| words(major, 1)) }
+        // The minor status says more, unless it is the library's placeholder for none.
+        let detail =
+            Some(words(minor, MINOR_STATUS)).filter(|detail| minor != 0 && !["", "Success"].contains(&&**detail));
+        Self { minor, message: detail.unwrap_or_else(|| words(major, MAJOR_STATUS)) }
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {}
 
 impl Buffer {
     fn of(bytes: &[u8]) -> Self {
@@ -167,17 +166,19 @@ impl Credential {
         let store = (!pairs.is_empty()).then_some(Pairs(pairs.len() as u32, pairs.as_ptr()));
         let mechanism = Oid::of(MECHANISM);
         let mechanisms = OidSet(1, &mechanism);
-        let (mut credential, unwanted) = (Self(null_mut()), null_mut());
-        let (store, handle) = (store.as_ref(), &mut credential.0);
-        call!(gss_acquire_cred_from(name.0, 0, &mechanisms, INITIATE, store, handle, unwanted, unwanted))?;
+        let mut credential = Self(null_mut());
+        let store = store.as_ref();
+        call!(gss_acquire_cred_from(name.0, 0, &mechanisms, INITIATE, store, &mut credential.0, UNWANTED, UNWANTED))?;
         Ok(credential)
     }
 
     /// Whose it is, and for how many more seconds it is valid. With a keytab, this logs in.
     pub fn inquire(&self) -> Result<(String, u32)> {
-        let (mut name, mut seconds, mut text) = (Name(null_mut()), 0, Output::new());
-        call!(gss_inquire_cred(self.0, &mut name.0, &mut seconds, null_mut(), null_mut()))?;
-        call!(gss_display_name(name.0, &mut text.0, null_mut()))?;
+        let mut name = Name(null_mut());
+        let mut seconds = 0;
+        let mut text = Output::new();
+        call!(gss_inquire_cred(self.0, &mut name.0, &mut seconds, UNWANTED, UNWANTED))?;
+        call!(gss_display_name(name.0, &mut text.0, UNWANTED))?;
         Ok((String::from_utf8_lossy(text.bytes()).into_owned(), seconds))
     }
 }
@@ -199,7 +200,8 @@ impl Context {
 
     /// Takes the server's token (empty at first). Gives ours, and whether the server has now proved who it is.
     pub fn step(&mut self, token: &[u8]) -> Result<(Vec<u8>, bool)> {
-        let (token, mut reply, unwanted) = (Buffer::of(token), Output::new(), null_mut());
+        let token = Buffer::of(token);
+        let mut reply = Output::new();
         let major = call!(gss_init_sec_context(
             self.credential.0,
             &mut self.handle,
@@ -207,19 +209,20 @@ impl Context {
             &Oid::of(MECHANISM),
             FLAGS,
             0,
-            unwanted,
+            UNWANTED,
             &token,
-            unwanted,
+            UNWANTED,
             &mut reply.0,
-            unwanted,
-            unwanted
+            UNWANTED,
+            UNWANTED
         ))?;
         Ok((reply.bytes().to_vec(), major & CONTINUE_NEEDED == 0))
     }
 
     /// Signs a message, and encrypts it if `secret`.
     pub fn wrap(&mut self, message: &[u8], secret: bool) -> Result<Vec<u8>> {
-        let (mut wrapped, mut encrypted) = (Output::new(), 0);
+        let mut wrapped = Output::new();
+        let mut encrypted = 0;
         call!(gss_wrap(self.handle, secret.into(), 0, &Buffer::of(message), &mut encrypted, &mut wrapped.0))?;
         if secret && encrypted == 0 {
             return Err(Error::ours("the session cannot encrypt"));
@@ -229,8 +232,9 @@ impl Context {
 
     /// Checks a message's signature and place in the sequence, and that it came encrypted if `secret`.
     pub fn unwrap(&mut self, wrapped: &[u8], secret: bool) -> Result<Vec<u8>> {
-        let (mut message, mut encrypted) = (Output::new(), 0);
-        let remarks = call!(gss_unwrap(self.handle, &Buffer::of(wrapped), &mut message.0, &mut encrypted, null_mut()))?;
+        let mut message = Output::new();
+        let mut encrypted = 0;
+        let remarks = call!(gss_unwrap(self.handle, &Buffer::of(wrapped), &mut message.0, &mut encrypted, UNWANTED))?;
         if remarks != 0 {
             return Err(Error::ours("a message came twice or out of order"));
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 
 use super::gssapi::{self, Context, Credential};
-use super::{Settings, within};
+use super::{HadoopConfig, within};
 use crate::error::ErrorKind;
 
 /// Where tickets from a keytab are kept. The image has no place to write, and a user's own cache is left alone.
@@ -30,15 +30,15 @@ pub struct Login {
 
 impl Login {
     /// Logs in with the keytab if one is named, and otherwise checks the credential cache. It blocks.
-    pub fn new(settings: &Settings) -> Result<Self> {
+    pub fn new(config: &HadoopConfig) -> Result<Self> {
         let from_environment = || env::var("KRB5_CLIENT_KTNAME").ok().filter(|path| !path.is_empty());
-        let keytab = settings.get("kerberos.keytab").map(str::to_owned).or_else(from_environment);
+        let keytab = config.get("kerberos.keytab").map(str::to_owned).or_else(from_environment);
         // The library would only say that it found no cache.
         if let Some(file) = keytab.as_deref().map(|name| name.strip_prefix("FILE:").unwrap_or(name)) {
             File::open(file)
                 .map_err(|error| ErrorKind::Configuration.because(format!("cannot read the keytab {file}: {error}")))?;
         }
-        let wanted = settings.get("kerberos.principal").map(str::to_owned);
+        let wanted = config.get("kerberos.principal").map(str::to_owned);
         let login = move || {
             let (_, principal) = credential(wanted.as_deref(), keytab.as_deref())?;
             Ok(Self { principal, keytab })
@@ -54,7 +54,7 @@ impl Login {
     /// Starts a session. The ticket is read anew each time, so a cache that is renewed from outside keeps working.
     pub fn session(&self, server: &str) -> Result<Context> {
         let (credential, _) = credential(Some(&self.principal), self.keytab.as_deref())?;
-        Context::new(credential, server).map_err(judge)
+        Context::new(credential, server).map_err(classify)
     }
 }
 
@@ -67,7 +67,7 @@ fn credential(principal: Option<&str>, keytab: Option<&str>) -> Result<(Credenti
     let found = match inquired {
         Ok(((name, 0), _)) => Err(ErrorKind::Refused.because(format!("the ticket of {name} has expired"))),
         Ok(((name, _), credential)) => Ok((credential, name)),
-        Err(error) => Err(judge(error)),
+        Err(error) => Err(classify(error)),
     };
     found.with_context(|| match keytab {
         Some(keytab) => format!("no ticket from the keytab {keytab}"),
@@ -76,7 +76,7 @@ fn credential(principal: Option<&str>, keytab: Option<&str>) -> Result<(Credenti
 }
 
 /// Only a KDC that is down is worth a retry: a bad ticket, key or name would fail again.
-pub fn judge(error: gssapi::Error) -> anyhow::Error {
+pub fn classify(error: gssapi::Error) -> anyhow::Error {
     let kind = if KDC_DOWN.contains(&error.minor.cast_signed()) { ErrorKind::Transient } else { ErrorKind::Refused };
     kind.wrap(error)
 }

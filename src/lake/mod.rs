@@ -55,7 +55,7 @@ impl Lake {
     pub async fn open(mut settings: Settings) -> Result<Self> {
         let entry = catalog::entry_name(&settings);
         settings.blueprint.properties.insert(CATALOG_ENTRY.into(), entry);
-        let storage = Storage::new(settings.properties.clone());
+        let storage = Storage::new(settings.properties.clone(), settings.local_disk());
         let catalog = catalog::connect(&settings, &storage).await?;
         Ok(Self::new(settings, catalog, storage))
     }
@@ -81,7 +81,7 @@ impl Lake {
         if let Some(properties) = current.storage_properties {
             let mut storage = self.storage.lock().expect("no panic under the lock");
             if storage.1 != properties {
-                *storage = (Storage::new(properties.clone()), properties);
+                *storage = (Storage::new(properties.clone(), self.settings.local_disk()), properties);
             }
         }
         self.checked(current.file, current.metadata).map(Some)

@@ -1,8 +1,6 @@
 //! What a [`Lake`](super::Lake) is opened from: where the table is, and what shape it must have.
 
 use std::fmt::{self, Display};
-use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -10,9 +8,8 @@ use iceberg::spec::{PartitionSpec, Schema, TableMetadata};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::storage::Location;
+use super::storage::{LocalDisk, Location};
 use super::{Properties, TableName};
-use crate::error::ErrorKind;
 use crate::secrets;
 
 pub enum CatalogUri {
@@ -58,31 +55,20 @@ pub struct Settings {
 }
 
 impl Settings {
-    fn local_warehouse(&self) -> Option<&Path> {
-        self.warehouse.as_deref().map(Location::of).filter(Location::is_local).map(|location| Path::new(location.path))
+    pub(super) fn local_disk(&self) -> LocalDisk {
+        // A metastore's paths are its cluster's, so taking one for local would put files where no reader finds them.
+        let takes_bare_paths = !matches!(self.catalog, CatalogUri::Hive(_));
+        LocalDisk { in_container: self.in_container, takes_bare_paths }
     }
 
-    /// In our image, refuses to keep anything on the container's own file system.
+    /// In a container, refuses a warehouse or a catalog on its own file system. The storage checks each file again.
     pub(super) fn check_durable(&self) -> Result<()> {
-        if !self.in_container {
-            return Ok(());
+        if let Some(warehouse) = self.warehouse.as_deref().map(Location::of).filter(Location::is_local) {
+            self.local_disk().check_durable(Path::new(warehouse.path))?;
         }
-        let database = if let CatalogUri::Sqlite(path) = &self.catalog { Some(path.as_path()) } else { None };
-        let device =
-            |path: &Path| path.ancestors().find_map(|path| Some(path.parent().and(fs::metadata(path).ok())?.dev()));
-        let root = fs::metadata("/")?.dev();
-        match self
-            .local_warehouse()
-            .into_iter()
-            .chain(database)
-            .find(|path| device(path).is_none_or(|device| device == root))
-        {
-            Some(path) => Err(ErrorKind::Configuration.because(format!(
-                "{} is not on a mounted volume, so the data would vanish with the container; \
-                 mount a folder (-v \"$PWD:$PWD\" -w \"$PWD\"), or give a remote --catalog and --warehouse",
-                path.display()
-            ))),
-            None => Ok(()),
+        if let CatalogUri::Sqlite(database) = &self.catalog {
+            self.local_disk().check_durable(database)?;
         }
+        Ok(())
     }
 }

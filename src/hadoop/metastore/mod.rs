@@ -15,7 +15,7 @@ use self::connection::{Answer, Connection, Identity, Server};
 use self::fields::Struct;
 use self::sasl::Levels;
 use crate::error::{ErrorKind, is_transient};
-use crate::hadoop::Settings;
+use crate::hadoop::HadoopConfig;
 use crate::hadoop::kerberos::Login;
 use crate::table_name::TableName;
 
@@ -59,16 +59,16 @@ struct Pool {
 
 impl Metastore {
     /// `thrift://` alone stands for the servers of `hive-site.xml`.
-    pub fn new(uris: &str, settings: &Settings) -> Result<Self> {
+    pub fn new(uris: &str, config: &HadoopConfig) -> Result<Self> {
         let servers =
-            Server::parse_all(settings.get("hive.metastore.uris").filter(|_| uris == "thrift://").unwrap_or(uris))?;
-        if let Some((key, value)) = UNSUPPORTED.into_iter().find(|(key, value)| settings.is(key, value)) {
+            Server::parse_all(config.get("hive.metastore.uris").filter(|_| uris == "thrift://").unwrap_or(uris))?;
+        if let Some((key, value)) = UNSUPPORTED.into_iter().find(|(key, value)| config.is(key, value)) {
             return Err(ErrorKind::Configuration
                 .because(format!("{key}={value} is not supported, only binary Thrift with or without SASL")));
         }
-        let identity = if settings.is("hive.metastore.sasl.enabled", "true") {
-            let server_principal = settings.get("hive.metastore.kerberos.principal").unwrap_or("hive/_HOST").to_owned();
-            Identity::Kerberos { levels: Levels::accepted(settings)?, login: Login::new(settings)?, server_principal }
+        let identity = if config.is("hive.metastore.sasl.enabled", "true") {
+            let server_principal = config.get("hive.metastore.kerberos.principal").unwrap_or("hive/_HOST").to_owned();
+            Identity::Kerberos { levels: Levels::accepted(config)?, login: Login::new(config)?, server_principal }
         } else {
             // The name by which HDFS knows us too.
             let claimed = hadoop_native::security::user::User::get_user_info(None, false);

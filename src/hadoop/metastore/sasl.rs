@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::fields::MAX_MESSAGE;
 use crate::error::ErrorKind;
-use crate::hadoop::{Settings, gssapi, kerberos};
+use crate::hadoop::{HadoopConfig, gssapi, kerberos};
 
 /// The byte before each frame of the handshake.
 const START: u8 = 1;
@@ -27,9 +27,9 @@ pub struct Levels(u8);
 
 impl Levels {
     /// Those that the user accepts: any, unless `hadoop.rpc.protection` lists some.
-    pub fn accepted(settings: &Settings) -> Result<Self> {
+    pub fn accepted(config: &HadoopConfig) -> Result<Self> {
         let mut bits = 0;
-        for name in settings.list("hadoop.rpc.protection") {
+        for name in config.list("hadoop.rpc.protection") {
             let Some((_, bit)) = LEVELS.iter().find(|(level, _)| name.eq_ignore_ascii_case(level)) else {
                 return Err(ErrorKind::Configuration
                     .because(format!("hadoop.rpc.protection takes {}, not {name}", Self(u8::MAX).names())));
@@ -66,7 +66,7 @@ pub struct Session {
 
 impl Session {
     pub fn negotiate(stream: &mut (impl Read + Write), mut context: gssapi::Context, accepted: Levels) -> Result<Self> {
-        let (mut token, mut established) = context.step(&[]).map_err(kerberos::judge)?;
+        let (mut token, mut established) = context.step(&[]).map_err(kerberos::classify)?;
         send(stream, START, b"GSSAPI")?;
         let offer = loop {
             send(stream, OK, &token)?;
@@ -74,7 +74,7 @@ impl Session {
             if established {
                 break context.unwrap(&challenge, false)?;
             }
-            (token, established) = context.step(&challenge).map_err(kerberos::judge)?;
+            (token, established) = context.step(&challenge).map_err(kerberos::classify)?;
         };
         let [offered, _, _, _] = offer[..] else { bail!("its offer of protection is malformed") };
         let (name, level) = accepted.strongest_of(Levels(offered))?;

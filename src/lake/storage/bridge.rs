@@ -4,9 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::Context;
 use async_trait::async_trait;
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use futures::stream::BoxStream;
 use iceberg::io::{
     self, FileIO, FileIOBuilder, FileMetadata, FileRead, FileWrite, InputFile, OutputFile, StorageConfig,
@@ -14,7 +13,8 @@ use iceberg::io::{
 use iceberg::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Storage, Upload};
+use super::{MissingFile, Storage};
+use crate::error;
 
 impl Storage {
     pub fn file_io(&self) -> FileIO {
@@ -55,8 +55,8 @@ impl io::Storage for Bridge {
     }
 
     async fn metadata(&self, path: &str) -> Result<FileMetadata> {
-        let size =
-            self.storage.size(path).await.and_then(|size| size.with_context(|| format!("{path} does not exist")));
+        let missing = || error::ErrorKind::Corrupt.wrap(MissingFile).context(format!("cannot read {path}"));
+        let size = self.storage.size(path).await.and_then(|size| size.ok_or_else(missing));
         Ok(FileMetadata { size: size.map_err(wrap)? })
     }
 
@@ -73,10 +73,7 @@ impl io::Storage for Bridge {
     }
 
     async fn writer(&self, path: &str) -> Result<Box<dyn FileWrite>> {
-        let (store, own_path) = self.storage.resolve(path).map_err(wrap)?;
-        let failing = format!("cannot write {path}");
-        let upload = store.create(own_path).await.context(failing.clone()).map_err(wrap)?;
-        Ok(Box::new(Writing { upload, failing, size: 0 }))
+        Ok(Box::new(Writing { storage: self.storage.clone(), location: path.into(), bytes: BytesMut::new() }))
     }
 
     async fn delete(&self, path: &str) -> Result<()> {
@@ -117,21 +114,24 @@ impl FileRead for Reading {
     }
 }
 
+/// Holds the file until it is closed, so that a failed upload can start again.
 struct Writing {
-    upload: Box<dyn Upload>,
-    failing: String,
-    size: u64,
+    storage: Storage,
+    location: String,
+    bytes: BytesMut,
 }
 
 #[async_trait]
 impl FileWrite for Writing {
     async fn write(&mut self, bytes: Bytes) -> Result<()> {
-        self.size += bytes.len() as u64;
-        self.upload.write(bytes).await.with_context(|| self.failing.clone()).map_err(wrap)
+        self.bytes.extend_from_slice(&bytes);
+        Ok(())
     }
 
     async fn close(&mut self) -> Result<FileMetadata> {
-        self.upload.finish().await.with_context(|| self.failing.clone()).map_err(wrap)?;
-        Ok(FileMetadata { size: self.size })
+        let bytes = std::mem::take(&mut self.bytes).freeze();
+        let size = bytes.len() as u64;
+        self.storage.write(&self.location, bytes).await.map_err(wrap)?;
+        Ok(FileMetadata { size })
     }
 }

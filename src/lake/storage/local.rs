@@ -1,23 +1,49 @@
 //! Local files, synced to disk, with the folders that name them, before anything points at them.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
 use bytes::Bytes;
 
-use super::{Listed, Store, Upload};
-use crate::error::classify_io;
+use super::{FileId, Listed, Store, clamp};
+use crate::error::{ErrorKind, classify_io};
 
 /// A read this small is over sooner than it could be handed to another thread.
 const SMALL_READ: u64 = 64 << 10;
 
-pub struct Local;
+/// What this machine's own disk may be used for.
+#[derive(Clone, Copy, Default)]
+pub struct LocalDisk {
+    /// Whether the root file system vanishes when the process ends.
+    pub in_container: bool,
+    /// Whether a path with no scheme is local when `fs.defaultFS` is not set.
+    pub takes_bare_paths: bool,
+}
+
+impl LocalDisk {
+    /// Refuses a path on a container's own file system.
+    pub fn check_durable(self, path: &Path) -> Result<()> {
+        if !self.in_container {
+            return Ok(());
+        }
+        let device = |path: &Path| fs::metadata(path).ok().map(|about| about.dev());
+        if path.ancestors().find_map(device) != device(Path::new("/")) {
+            return Ok(());
+        }
+        Err(ErrorKind::Configuration.because(format!(
+            "{} is not on a mounted volume, so the data would vanish with the container; \
+             mount a folder (-v \"$PWD:$PWD\" -w \"$PWD\"), or keep the catalog and the table on remote servers",
+            path.display()
+        )))
+    }
+}
+
+pub struct Local(pub LocalDisk);
 
 #[async_trait]
 impl Store for Local {
@@ -25,28 +51,22 @@ impl Store for Local {
         found(fs::metadata(path).map(|file| file.len())).map_err(classify_io)
     }
 
-    async fn read(&self, path: &str, range: Option<Range<u64>>) -> Result<Bytes> {
-        let file = File::open(path).map_err(classify_io)?;
-        let range = range.map_or_else(|| file.metadata().map(|file| 0..file.len()), Ok)?;
-        let size = range.end.saturating_sub(range.start);
+    async fn read(&self, path: &str, range: Option<Range<u64>>) -> Result<Option<Bytes>> {
+        let Some(file) = found(File::open(path)).map_err(classify_io)? else { return Ok(None) };
+        let range = clamp(range, file.metadata().map_err(classify_io)?.len());
+        let size = range.end - range.start;
         let read = move || {
             let mut bytes = vec![0; size as usize];
-            file.read_exact_at(&mut bytes, range.start).map(|()| bytes.into())
+            file.read_exact_at(&mut bytes, range.start)?;
+            Ok(Some(bytes.into()))
         };
-        if size <= SMALL_READ { Ok(read()?) } else { blocking(read).await }
+        if size <= SMALL_READ { read().map_err(classify_io) } else { blocking(read).await }
     }
 
-    async fn create(&self, path: &str) -> Result<Box<dyn Upload>> {
+    async fn put(&self, path: &str, bytes: Bytes) -> Result<()> {
         let path = PathBuf::from(path);
-        blocking(move || {
-            let above = || path.ancestors().skip(1);
-            // Its own folder gains a name, and so does the folder above each one that is new.
-            let folders =
-                above().take(1 + above().take_while(|folder| !folder.exists()).count()).map(Path::to_owned).collect();
-            above().next().map_or(Ok(()), fs::create_dir_all)?;
-            Ok(Box::new(LocalUpload { file: Arc::new(File::create(&path)?), folders }) as _)
-        })
-        .await
+        self.0.check_durable(&path)?;
+        blocking(move || write_and_sync(&path, &bytes)).await
     }
 
     async fn delete(&self, path: &str) -> Result<()> {
@@ -55,48 +75,46 @@ impl Store for Local {
     }
 
     async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
-        let mut folders = vec![PathBuf::from(folder)];
-        blocking(move || {
-            let mut files = vec![];
-            while let Some(folder) = folders.pop() {
-                for entry in found(fs::read_dir(folder))?.into_iter().flatten() {
-                    let entry = entry?;
-                    match found(entry.metadata())? {
-                        Some(about) if about.is_dir() => folders.push(entry.path()),
-                        Some(about) => files.push(Listed {
-                            path: entry.path().display().to_string(),
-                            modified: about.modified()?.into(),
-                        }),
-                        None => {}
-                    }
-                }
+        let folder = PathBuf::from(folder);
+        blocking(move || walk(folder)).await
+    }
+
+    async fn identity(&self, path: &str) -> Result<FileId> {
+        Ok(match found(fs::metadata(path)).map_err(classify_io)? {
+            Some(file) => FileId::Inode { device: file.dev(), number: file.ino() },
+            None => FileId::of_path(path),
+        })
+    }
+}
+
+fn write_and_sync(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folders = || path.ancestors().skip(1);
+    let new_folders = folders().take_while(|folder| !folder.exists()).count();
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    let mut file = File::create(path)?;
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    // The file's own folder has gained a name, and so has the folder above each new one.
+    folders().take(1 + new_folders).try_for_each(|folder| File::open(folder)?.sync_all())
+}
+
+fn walk(top: PathBuf) -> io::Result<Vec<Listed>> {
+    let mut folders = vec![top];
+    let mut files = vec![];
+    while let Some(folder) = folders.pop() {
+        for entry in found(fs::read_dir(folder))?.into_iter().flatten() {
+            let entry = entry?;
+            let Some(about) = found(entry.metadata())? else { continue };
+            if about.is_dir() {
+                folders.push(entry.path());
+            } else {
+                files.push(Listed { path: entry.path().display().to_string(), modified: about.modified()?.into() });
             }
-            Ok(files)
-        })
-        .await
+        }
     }
-}
-
-struct LocalUpload {
-    file: Arc<File>,
-    folders: Vec<PathBuf>,
-}
-
-#[async_trait]
-impl Upload for LocalUpload {
-    async fn write(&mut self, bytes: Bytes) -> Result<()> {
-        let mut file = self.file.clone();
-        blocking(move || file.write_all(&bytes)).await
-    }
-
-    async fn finish(&mut self) -> Result<()> {
-        let (file, folders) = (self.file.clone(), std::mem::take(&mut self.folders));
-        blocking(move || {
-            file.sync_all()?;
-            folders.iter().try_for_each(|folder| File::open(folder)?.sync_all())
-        })
-        .await
-    }
+    Ok(files)
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Result<T> {
@@ -105,7 +123,7 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send
 
 fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
     }
 }

@@ -1,9 +1,20 @@
-//! Files, wherever they are: each location's scheme picks a [`Store`].
+//! Files, wherever they are. Each is written whole and once, and never changes.
+//!
+//! - A [`Location`] picks a [`Store`]: `local`, `hdfs` or `s3`. A store makes one attempt at each call.
+//! - `retry` repeats a call through an outage, and `link` says how long an upload may take.
+//! - `cache` keeps small remote files in memory.
+//! - `bridge` offers all of this to the iceberg crate.
 
 mod bridge;
+mod cache;
 mod hdfs;
+mod link;
 mod local;
+mod location;
+mod retry;
 mod s3;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -14,36 +25,41 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
-use url::Url;
 
+use self::cache::Cached;
+pub use self::local::LocalDisk;
+pub use self::location::{FileId, Location};
+use self::retry::Retrying;
 use super::Properties;
 use crate::error::ErrorKind;
+use crate::hadoop::HadoopConfig;
+
+/// The storage may be what has just failed, and cleaning up must not delay that report.
+const DISCARD_LIMIT: Duration = Duration::from_secs(3);
 
 /// One file system or bucket. Paths start with `/` and are not percent-encoded.
 ///
-/// A refusal (no right, no ticket) carries [`ErrorKind::Refused`]; no call may hang.
+/// Every error has a kind, and no call may hang.
 #[async_trait]
-trait Store: Send + Sync {
+pub trait Store: Send + Sync {
     /// `None` if there is no such file.
     async fn size(&self, path: &str) -> Result<Option<u64>>;
 
-    async fn read(&self, path: &str, range: Option<Range<u64>>) -> Result<Bytes>;
+    /// The file, or as much of the range as it has. `None` if there is no such file.
+    async fn read(&self, path: &str, range: Option<Range<u64>>) -> Result<Option<Bytes>>;
 
-    /// Starts a new file, and the folders above it.
-    async fn create(&self, path: &str) -> Result<Box<dyn Upload>>;
+    /// Writes a file, and the folders above it. It is whole and durable once this returns.
+    async fn put(&self, path: &str, bytes: Bytes) -> Result<()>;
 
     /// A file that is not there counts as deleted.
     async fn delete(&self, path: &str) -> Result<()>;
 
     /// Every file below a folder, at any depth; none if the folder is missing.
     async fn list(&self, folder: &str) -> Result<Vec<Listed>>;
-}
 
-/// A file being written. It is whole and durable once `finish` returns.
-#[async_trait]
-trait Upload: Send {
-    async fn write(&mut self, bytes: Bytes) -> Result<()>;
-    async fn finish(&mut self) -> Result<()>;
+    async fn identity(&self, path: &str) -> Result<FileId> {
+        Ok(FileId::of_path(path))
+    }
 }
 
 pub struct Listed {
@@ -52,90 +68,67 @@ pub struct Listed {
     pub modified: DateTime<Utc>,
 }
 
-/// A location in Iceberg's metadata. It looks like a URL, but its path is taken literally.
-#[derive(Debug, PartialEq)]
-pub struct Location<'a> {
-    pub scheme: &'a str,
-    pub authority: &'a str,
-    pub path: &'a str,
+#[derive(Debug, thiserror::Error)]
+#[error("the file does not exist")]
+struct MissingFile;
+
+/// Whether the error is that a file is not there, as when another process has just expired it.
+pub fn is_missing(error: &anyhow::Error) -> bool {
+    error.chain().any(|cause| cause.is::<MissingFile>())
 }
 
-impl<'a> Location<'a> {
-    /// Reads `scheme://authority/path`, Hadoop's `scheme:/path`, and a bare local path.
-    pub fn of(location: &'a str) -> Self {
-        let (scheme, rest) = match location.split_once(':') {
-            Some((scheme, rest)) if !scheme.contains('/') => (scheme, rest),
-            _ => ("file", location),
-        };
-        let (authority, path) = match rest.strip_prefix("//") {
-            Some(rest) => rest.split_at(rest.find('/').unwrap_or(rest.len())),
-            None => ("", rest),
-        };
-        Self { scheme, authority, path }
-    }
-
-    pub fn is_local(&self) -> bool {
-        self.scheme == "file"
-    }
-
-    fn root(&self) -> String {
-        format!("{}://{}", self.scheme, self.authority)
-    }
-}
-
-/// All the stores, each connected when first used.
+/// All the stores, each connected when first used. Its calls retry by themselves.
 #[derive(Clone, Default)]
 pub struct Storage {
     properties: Arc<Properties>,
+    disk: LocalDisk,
+    /// By [`Location::root`].
     stores: Arc<Mutex<HashMap<String, Arc<dyn Store>>>>,
 }
 
 impl Storage {
-    pub fn new(properties: Properties) -> Self {
-        Self { properties: Arc::new(properties), stores: Arc::default() }
+    pub fn new(properties: Properties, disk: LocalDisk) -> Self {
+        Self { properties: Arc::new(properties), disk, stores: Arc::default() }
     }
 
-    fn resolve<'a>(&self, location: &'a str) -> Result<(Arc<dyn Store>, &'a str)> {
-        let location = Location::of(location);
-        let root = location.root();
-        let mut stores = self.stores.lock().expect("no panic while connecting");
-        if !stores.contains_key(&root) {
-            let store: Arc<dyn Store> = match location.scheme {
-                "file" => Arc::new(local::Local),
-                "s3" | "s3a" | "s3n" => Arc::new(s3::S3::connect(location.authority, &self.properties)?),
-                "hdfs" | "viewfs" => {
-                    let url = Url::parse(&root)
-                        .map_err(|error| ErrorKind::Configuration.because(format!("{root}: {error}")))?;
-                    Arc::new(hdfs::Hdfs::connect(&url, &self.properties)?)
-                }
-                other => {
-                    return Err(ErrorKind::Configuration
-                        .because(format!("{other}:// is not file://, hdfs:// or s3:// storage")));
-                }
-            };
-            stores.insert(root.clone(), store);
-        }
-        Ok((stores[&root].clone(), location.path))
+    /// A storage whose local and bare paths lead to this store, with no retries.
+    #[cfg(test)]
+    pub fn on(store: Arc<dyn Store>) -> Self {
+        let stores = ["", "file://"].map(|root| (root.to_owned(), store.clone()));
+        Self { stores: Arc::new(Mutex::new(stores.into())), ..Self::default() }
     }
 
+    /// A file, or a range of it. One that is missing or too short is [`ErrorKind::Corrupt`].
     pub async fn read(&self, location: &str, range: Option<Range<u64>>) -> Result<Bytes> {
-        let (store, path) = self.resolve(location)?;
-        store.read(path, range).await.with_context(|| format!("cannot read {location}"))
+        let read = async {
+            let (store, path) = self.resolve(location)?;
+            let bytes = store.read(path, range.clone()).await?.ok_or_else(|| ErrorKind::Corrupt.wrap(MissingFile))?;
+            match range {
+                Some(range) if range.start + (bytes.len() as u64) < range.end => Err(ErrorKind::Corrupt
+                    .because(format!("the file is cut short: it should have at least {} bytes", range.end))),
+                _ => Ok(bytes),
+            }
+        };
+        read.await.with_context(|| format!("cannot read {location}"))
     }
 
     pub async fn write(&self, location: &str, bytes: Bytes) -> Result<()> {
-        let (store, path) = self.resolve(location)?;
         let write = async {
-            let mut upload = store.create(path).await?;
-            upload.write(bytes).await?;
-            upload.finish().await
+            let (store, path) = self.resolve(location)?;
+            store.put(path, bytes).await
         };
         write.await.with_context(|| format!("cannot write {location}"))
     }
 
-    async fn size(&self, location: &str) -> Result<Option<u64>> {
+    /// `None` if there is no such file.
+    pub async fn size(&self, location: &str) -> Result<Option<u64>> {
         let (store, path) = self.resolve(location)?;
         store.size(path).await.with_context(|| format!("cannot look up {location}"))
+    }
+
+    pub async fn identity(&self, location: &str) -> Result<FileId> {
+        let (store, path) = self.resolve(location)?;
+        store.identity(path).await.with_context(|| format!("cannot look up {location}"))
     }
 
     pub async fn delete(&self, location: &str) -> Result<()> {
@@ -143,29 +136,74 @@ impl Storage {
         store.delete(path).await.with_context(|| format!("cannot delete {location}"))
     }
 
-    /// Deletes files that nothing points at. One that stays is harmless, and `expire` sweeps it up.
+    /// Deletes files that nothing points at. One that stays is an orphan file, which `expire` removes.
     pub async fn discard(&self, locations: impl IntoIterator<Item = String>) {
         let deletions = locations.into_iter().map(|location| async move { self.delete(&location).await });
-        // The storage may be what has just failed, and that must be reported soon.
-        let _ = tokio::time::timeout(Duration::from_secs(3), futures::future::join_all(deletions)).await;
+        let _ = tokio::time::timeout(DISCARD_LIMIT, futures::future::join_all(deletions)).await;
     }
 
+    /// The files are spelled with the folder's own scheme and authority.
     pub async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
         let (store, path) = self.resolve(folder)?;
         let root = Location::of(folder).root();
         let files = store.list(path).await.with_context(|| format!("cannot list {folder}"))?;
         Ok(files.into_iter().map(|file| Listed { path: format!("{root}{}", file.path), ..file }).collect())
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+    fn resolve<'a>(&self, text: &'a str) -> Result<(Arc<dyn Store>, &'a str)> {
+        let location = Location::of(text);
+        if !location.path.is_empty() && !location.path.starts_with('/') {
+            return Err(ErrorKind::Configuration.because(format!("the location {text} is not an absolute path")));
+        }
+        let mut stores = self.stores.lock().expect("no panic while connecting");
+        if let Some(store) = stores.get(&location.root()) {
+            return Ok((store.clone(), location.path));
+        }
+        let root = if location.scheme.is_empty() { self.default_root(text)? } else { location.root() };
+        let store = match stores.get(&root) {
+            Some(store) => store.clone(),
+            None => self.connect(&root)?,
+        };
+        stores.insert(root, store.clone());
+        stores.insert(location.root(), store.clone());
+        Ok((store, location.path))
+    }
 
-    #[test]
-    fn every_spelling_of_a_location_has_the_same_path() {
-        for location in ["/a b/c%3A:d", "file:/a b/c%3A:d", "file:///a b/c%3A:d", "hdfs://name-node:8020/a b/c%3A:d"] {
-            assert_eq!(Location::of(location).path, "/a b/c%3A:d");
+    /// Where a path with no scheme is: on `fs.defaultFS`, as in Hadoop.
+    fn default_root(&self, bare_path: &str) -> Result<String> {
+        match HadoopConfig::load(&self.properties)?.default_file_system() {
+            Some(default) => Ok(Location::of(&default).root()),
+            None if self.disk.takes_bare_paths => Ok("file://".to_owned()),
+            None => Err(ErrorKind::Configuration.because(format!(
+                "{bare_path} has no scheme, and fs.defaultFS is not set; \
+                 set HADOOP_CONF_DIR to the cluster's configuration"
+            ))),
         }
     }
+
+    fn connect(&self, root: &str) -> Result<Arc<dyn Store>> {
+        let properties = &*self.properties;
+        s3::check_properties(properties)?;
+        let Location { scheme, authority, .. } = Location::of(root);
+        Ok(match scheme {
+            "file" => Arc::new(Retrying::new(local::Local(self.disk), retry::LOCAL_OUTAGE, properties)?),
+            "s3" | "s3a" | "s3n" => remote(s3::S3::connect(authority, properties)?, properties)?,
+            "hdfs" | "viewfs" => remote(hdfs::Hdfs::connect(root, properties)?, properties)?,
+            _ => {
+                return Err(
+                    ErrorKind::Configuration.because(format!("{root} is not file://, hdfs:// or s3:// storage"))
+                );
+            }
+        })
+    }
+}
+
+fn remote(store: impl Store + 'static, properties: &Properties) -> Result<Arc<dyn Store>> {
+    Ok(Arc::new(Cached::new(Retrying::new(store, retry::REMOTE_OUTAGE, properties)?)))
+}
+
+/// The part of a range that lies within a file of this size. `None` is the whole file.
+fn clamp(range: Option<Range<u64>>, size: u64) -> Range<u64> {
+    let Range { start, end } = range.unwrap_or(0..size);
+    start.min(size)..end.max(start).min(size)
 }

@@ -15,7 +15,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use uuid::Uuid;
 
 use crate::error::ErrorKind;
-use crate::hadoop::Settings;
+use crate::hadoop::HadoopConfig;
 use crate::hadoop::metastore::{Lock, Metastore, Queued};
 use crate::lake::TableName;
 
@@ -34,8 +34,8 @@ pub struct Timing {
 }
 
 impl Timing {
-    pub fn of(settings: &Settings) -> Result<Self> {
-        let duration = |key| Ok::<_, anyhow::Error>(settings.number(key)?.map(Duration::from_millis));
+    pub fn of(config: &HadoopConfig) -> Result<Self> {
+        let duration = |key| Ok::<_, anyhow::Error>(config.number(key)?.map(Duration::from_millis));
         let beat = duration("iceberg.hive.lock-heartbeat-interval-ms")?.unwrap_or(SLOWEST_BEAT);
         let wait = duration("iceberg.hive.lock-timeout-ms")?.unwrap_or(Duration::from_secs(180));
         Ok(Self { wait, beat: beat.clamp(FASTEST_BEAT, SLOWEST_BEAT) })

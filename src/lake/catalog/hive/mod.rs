@@ -20,7 +20,7 @@ use self::lock::{TableLock, Timing};
 use super::Swap;
 use super::pointer::Pointer;
 use crate::error::ErrorKind;
-use crate::hadoop::Settings;
+use crate::hadoop::HadoopConfig;
 use crate::hadoop::metastore::fields::Struct;
 use crate::hadoop::metastore::{Failure, Metastore};
 use crate::lake::{Properties, TableName};
@@ -55,9 +55,9 @@ impl Hive {
         }
         // Hive folds the names of tables, but not those of locks.
         let table = TableName { namespace: table.namespace.to_lowercase(), name: table.name.to_lowercase() };
-        let (uris, settings) = (uris.to_owned(), Settings::load(properties)?);
-        let (timing, hive_engine) = (Timing::of(&settings)?, settings.is("iceberg.engine.hive.enabled", "true"));
-        let metastore = Arc::new(on_thread(move || Metastore::new(&uris, &settings)).await?);
+        let (uris, config) = (uris.to_owned(), HadoopConfig::load(properties)?);
+        let (timing, hive_engine) = (Timing::of(&config)?, config.is("iceberg.engine.hive.enabled", "true"));
+        let metastore = Arc::new(on_thread(move || Metastore::new(&uris, &config)).await?);
         Ok(Self { metastore, table, timing, hive_engine, stop })
     }
 

@@ -9,17 +9,22 @@ use roxmltree::{Document, Node, ParsingOptions};
 
 use crate::error::ErrorKind;
 
-type Properties = std::collections::HashMap<String, String>;
+type Properties = HashMap<String, String>;
 
 /// Hadoop's own limit, which also ends a cycle.
 const MAX_SUBSTITUTIONS: usize = 20;
 const MAX_INCLUDE_DEPTH: usize = 5;
+const DEFAULT_FS: &str = "fs.defaultFS";
+/// The name that Hadoop still takes for [`DEFAULT_FS`].
+const OLD_DEFAULT_FS: &str = "fs.default.name";
+/// The keys with capitals that this program reads, whether or not a file has them.
+const KEYS_WITH_CAPITALS: [&str; 2] = [DEFAULT_FS, "hive.metastore.use.SSL"];
 
 /// `core-site.xml`, `hdfs-site.xml`, `hive-site.xml` and the user's properties; later ones win.
 #[derive(Clone, Default)]
-pub struct Settings(HashMap<String, String>);
+pub struct HadoopConfig(HashMap<String, String>);
 
-impl Settings {
+impl HadoopConfig {
     pub fn load(properties: &Properties) -> Result<Self> {
         let load = || {
             let hadoop = folder("HADOOP_CONF_DIR", "HADOOP_HOME", "etc/hadoop")?;
@@ -37,7 +42,9 @@ impl Settings {
             files.read(&file, 0)?;
         }
         let mut values = files.values;
-        values.extend(properties.clone());
+        for (key, value) in properties {
+            values.insert(hadoops_spelling(key, &values), value.clone());
+        }
         Ok(Self(values.iter().map(|(key, value)| (key.clone(), expand(value, &values))).collect()))
     }
 
@@ -49,6 +56,13 @@ impl Settings {
     /// An empty value counts as none.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// Where paths with no scheme are, as a URI.
+    pub fn default_file_system(&self) -> Option<String> {
+        let name = self.get(DEFAULT_FS).or_else(|| self.get(OLD_DEFAULT_FS))?;
+        // Hadoop takes a bare `host:port` for a NameNode.
+        Some(if name.contains(":/") { name.to_owned() } else { format!("hdfs://{name}") })
     }
 
     /// Whether the setting has this value, in any case.
@@ -70,6 +84,15 @@ impl Settings {
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.keys().filter_map(|key| Some((key.as_str(), self.get(key)?)))
     }
+}
+
+/// The key that a property stands for. Hadoop would ignore one that is typed in another case.
+fn hadoops_spelling(key: &str, values: &Properties) -> String {
+    if values.contains_key(key) {
+        return key.to_owned();
+    }
+    let mut known = KEYS_WITH_CAPITALS.into_iter().chain(values.keys().map(String::as_str));
+    known.find(|known| known.eq_ignore_ascii_case(key)).unwrap_or(key).to_owned()
 }
 
 /// A folder that was named but is not there is a mistake: without it, the run would quietly try without Kerberos.
@@ -147,15 +170,20 @@ fn expand(value: &str, values: &HashMap<String, String>) -> String {
         let Some(end) = value.find("${").and_then(|first| Some(first + value[first..].find('}')?)) else { break };
         let start = value[..end].rfind("${").expect("one was found before `end`");
         let name = &value[start + 2..end];
-        let replacement = match name.strip_prefix("env.").map(|name| name.split_once(":-").ok_or(name)) {
-            Some(Ok((name, default))) => env::var(name).ok().filter(|set| !set.is_empty()).or(Some(default.into())),
-            Some(Err(name)) => env::var(name).ok(),
+        let replacement = match name.strip_prefix("env.") {
+            Some(variable) => environment(variable),
             None => values.get(name).cloned(),
         };
         let Some(replacement) = replacement else { break };
         value.replace_range(start..=end, &replacement);
     }
     value
+}
+
+/// The value of `NAME` or `NAME:-default`.
+fn environment(variable: &str) -> Option<String> {
+    let Some((name, default)) = variable.split_once(":-") else { return env::var(variable).ok() };
+    Some(env::var(name).ok().filter(|value| !value.is_empty()).unwrap_or_else(|| default.to_owned()))
 }
 
 #[cfg(test)]
@@ -167,7 +195,7 @@ mod tests {
     }
 
     /// Reads a Hadoop folder with these files, whose `hive` subfolder is Hive's.
-    fn read(files: &[(&str, &str)], properties: &[(&str, &str)]) -> Result<Settings> {
+    fn read(files: &[(&str, &str)], properties: &[(&str, &str)]) -> Result<HadoopConfig> {
         let folder = tempfile::tempdir()?;
         fs::create_dir(folder.path().join("hive"))?;
         for (name, body) in files {
@@ -175,43 +203,58 @@ mod tests {
             fs::write(folder.path().join(name), xml)?;
         }
         let properties = properties.iter().map(|&(key, value)| (key.into(), value.into())).collect();
-        Settings::read(Some(folder.path()), Some(&folder.path().join("hive")), &properties)
+        HadoopConfig::read(Some(folder.path()), Some(&folder.path().join("hive")), &properties)
     }
 
     #[test]
     fn later_files_win_and_properties_win_over_all() {
-        let (core, hive) =
-            (property("a", "core") + &property("b", "core"), property("a", "hive") + &property("b", "hive"));
-        let settings = read(&[("core-site.xml", &core), ("hive-site.xml", &hive)], &[("b", "flag")]).unwrap();
-        assert_eq!((settings.get("a"), settings.get("b")), (Some("hive"), Some("flag")));
+        let core = property("a", "core") + &property("b", "core");
+        let hive = property("a", "hive") + &property("b", "hive");
+        let config = read(&[("core-site.xml", &core), ("hive-site.xml", &hive)], &[("b", "flag")]).unwrap();
+        assert_eq!((config.get("a"), config.get("b")), (Some("hive"), Some("flag")));
+    }
+
+    #[test]
+    fn a_property_counts_in_any_case() {
+        let site = property("dfs.ha.namenodes.Lake", "a");
+        let properties = [("fs.defaultfs", "hdfs://Lake"), ("dfs.ha.namenodes.lake", "b")];
+        let config = read(&[("hdfs-site.xml", &site)], &properties).unwrap();
+        assert_eq!(config.default_file_system().unwrap(), "hdfs://Lake");
+        assert_eq!(config.get("dfs.ha.namenodes.Lake"), Some("b"));
+    }
+
+    #[test]
+    fn the_default_file_system_may_have_its_old_name_and_form() {
+        let config = read(&[("core-site.xml", &property("fs.default.name", "node:9000"))], &[]).unwrap();
+        assert_eq!(config.default_file_system().unwrap(), "hdfs://node:9000");
     }
 
     #[test]
     fn hives_own_folder_hides_the_hive_site_beside_the_others() {
         let files = [("hive-site.xml", &*property("a", "beside")), ("hive/hive-site.xml", &property("b", "own"))];
-        let settings = read(&files, &[]).unwrap();
-        assert_eq!((settings.get("a"), settings.get("b")), (None, Some("own")));
+        let config = read(&files, &[]).unwrap();
+        assert_eq!((config.get("a"), config.get("b")), (None, Some("own")));
     }
 
     #[test]
     fn a_final_value_outlasts_later_files() {
         let core = r#"<property name="a" value="core" final="true"/>"#;
-        let settings = read(&[("core-site.xml", core), ("hdfs-site.xml", &property("a", "hdfs"))], &[]).unwrap();
-        assert_eq!(settings.get("a"), Some("core"));
+        let config = read(&[("core-site.xml", core), ("hdfs-site.xml", &property("a", "hdfs"))], &[]).unwrap();
+        assert_eq!(config.get("a"), Some("core"));
     }
 
     #[test]
     fn a_value_may_span_lines_and_hold_comments() {
-        let settings = read(&[("core-site.xml", &property(" a ", "\n x, <!-- y, -->\n z\n"))], &[]).unwrap();
-        assert_eq!(settings.list("a"), ["x", "z"]);
+        let config = read(&[("core-site.xml", &property(" a ", "\n x, <!-- y, -->\n z\n"))], &[]).unwrap();
+        assert_eq!(config.list("a"), ["x", "z"]);
     }
 
     #[test]
     fn includes_and_their_fallbacks_are_followed() {
         let fallback = format!("<xi:fallback>{}</xi:fallback>", property("b", "2"));
         let core = format!(r#"<xi:include href="more.xml"/><xi:include href="none.xml">{fallback}</xi:include>"#);
-        let settings = read(&[("core-site.xml", &core), ("more.xml", &property("a", "1"))], &[]).unwrap();
-        assert_eq!((settings.get("a"), settings.get("b")), (Some("1"), Some("2")));
+        let config = read(&[("core-site.xml", &core), ("more.xml", &property("a", "1"))], &[]).unwrap();
+        assert_eq!((config.get("a"), config.get("b")), (Some("1"), Some("2")));
     }
 
     #[test]
