@@ -24,6 +24,7 @@ mod validate;
 mod wikis;
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -31,13 +32,16 @@ use serde_json::Value;
 
 use self::flags::Shared;
 use self::report::Outcome;
+use crate::hadoop;
 use crate::telemetry::LogFormat;
 
 const EXIT_CODES: &str = "Exit codes: 0 done; 1 a check failed or the run was refused; 2 wrong usage; \
     75 a transient failure, so retry; 130, 143 interrupted.";
 
+static LONG_VERSION: LazyLock<String> = LazyLock::new(|| format!("{}\n{}", env!("CARGO_PKG_VERSION"), hadoop::BUILD));
+
 #[derive(Parser)]
-#[command(version, about, after_help = EXIT_CODES, max_term_width = 120)]
+#[command(version, long_version = LONG_VERSION.as_str(), about, after_help = EXIT_CODES, max_term_width = 120)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -52,7 +52,7 @@ pub fn refuse_unused(properties: &Properties, catalog: &CatalogUri) -> Result<()
 }
 
 fn is_for_storage(key: &str) -> bool {
-    key.starts_with("s3.") || key == "client.region" || key == "storage.retry-timeout-ms"
+    key.starts_with("s3.") || key.starts_with("client.") || key == "storage.retry-timeout-ms"
 }
 
 fn is_for_hadoop(key: &str) -> bool {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -78,6 +79,14 @@ impl HadoopConfig {
     pub fn number(&self, key: &str) -> Result<Option<u64>> {
         let wrong = |value| ErrorKind::Configuration.because(format!("{key} must be a whole number, not {value:?}"));
         self.get(key).map(|value| value.parse().map_err(|_| wrong(value))).transpose()
+    }
+
+    /// A time as Hive writes it: `600s`, `10min`, or a bare number of seconds.
+    pub fn duration(&self, key: &str) -> Result<Option<Duration>> {
+        let Some(value) = self.get(key) else { return Ok(None) };
+        let seconds = value.parse::<u32>().map(|seconds| Duration::from_secs(seconds.into()));
+        let wrong = |_| ErrorKind::Configuration.because(format!("{key} must be a time such as 600s, not {value:?}"));
+        seconds.or_else(|_| humantime::parse_duration(&value.to_lowercase())).map(Some).map_err(wrong)
     }
 
     /// All that are set.

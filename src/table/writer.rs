@@ -32,7 +32,7 @@ const ZSTD_LEVEL: i32 = 4;
 /// A row group is held in memory by its writer and by every reader. This counts the page being filled at its full
 /// size and the others compressed, which comes to three pages, or about 4 MB in the file.
 const ROW_GROUP_BYTES: usize = 9 << 20;
-const FILE_BYTES: usize = 256 << 20;
+const FILE_BYTES: usize = 16 << 20;
 /// Rows wait here while a page is compressed, so that fetching goes on meanwhile.
 const QUEUE_BYTES: usize = 2 << 20;
 

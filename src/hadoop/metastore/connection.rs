@@ -10,14 +10,15 @@ use thrift::protocol::{TMessageType, TType};
 use url::Url;
 
 use super::fields::{Message, Struct, Value};
+use super::idl::{self, set_ugi};
 use super::sasl::{self, Levels, Session};
 use crate::error::ErrorKind;
 use crate::hadoop::kerberos::{self, Login};
 use crate::hadoop::within;
 
+const DEFAULT_PORT: u16 = 9083;
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
-const CALL_LIMIT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Server {
@@ -31,7 +32,7 @@ impl Server {
         let parse = |uri: &str| {
             let url = Url::parse(&format!("thrift://{}", uri.strip_prefix("thrift://").unwrap_or(uri))).ok()?;
             let bare = url.path().len() <= 1 && url.username().is_empty() && url.password().is_none();
-            Some(Self { host: url.host_str().filter(|_| bare)?.to_owned(), port: url.port().unwrap_or(9083) })
+            Some(Self { host: url.host_str().filter(|_| bare)?.to_owned(), port: url.port().unwrap_or(DEFAULT_PORT) })
         };
         let servers: Option<_> = uris.split(',').map(str::trim).map(parse).collect();
         servers.ok_or_else(|| {
@@ -62,7 +63,7 @@ pub enum Identity {
 }
 
 /// What the metastore said to a call.
-pub enum Answer {
+pub enum Reply {
     /// Empty unless the method returns a struct.
     Returned(Struct),
     /// `place` is the exception's number in the method's declaration, and `None` for one that is not declared.
@@ -77,7 +78,8 @@ pub struct Connection {
 
 impl Connection {
     pub fn open(server: &Server, identity: &Identity) -> Result<Self> {
-        let (server, identity) = (server.clone(), identity.clone());
+        let server = server.clone();
+        let identity = identity.clone();
         within(CONNECT_LIMIT + HANDSHAKE_LIMIT, "it, DNS or the KDC", move || Self::handshake(&server, &identity))
     }
 
@@ -97,19 +99,20 @@ impl Connection {
             Identity::Claimed { user } => {
                 let mut connection = Self { socket: BufReader::new(socket), session: None, sequence: 0 };
                 // The metastore then makes folders in our name. As Hive's own client does, we go on if it declines.
-                connection.exchange("set_ugi", Struct::of(1, &**user).with(2, Value::List(TType::String, vec![])))?;
+                let no_groups = Value::List(TType::String, vec![]);
+                connection.exchange("set_ugi", Struct::of(set_ugi::USER, &**user).with(set_ugi::GROUPS, no_groups))?;
                 Ok(connection)
             }
         }
     }
 
     /// After an error the connection is of no more use, and the call may or may not have been carried out.
-    pub fn call(&mut self, method: &str, arguments: Struct) -> Result<Answer> {
-        self.socket.get_mut().deadline = Instant::now() + CALL_LIMIT;
+    pub fn call(&mut self, method: &str, arguments: Struct, limit: Duration) -> Result<Reply> {
+        self.socket.get_mut().deadline = Instant::now() + limit;
         self.exchange(method, arguments)
     }
 
-    fn exchange(&mut self, method: &str, arguments: Struct) -> Result<Answer> {
+    fn exchange(&mut self, method: &str, arguments: Struct) -> Result<Reply> {
         self.sequence += 1;
         let call = Message::call(method, self.sequence, arguments).encode()?;
         let Message { header, body } = if let Some(session) = &mut self.session {
@@ -126,16 +129,19 @@ impl Connection {
         };
         ensure!(header.name == method && header.sequence_number == self.sequence, "it answered another call");
         let threw = |place, exception: &Struct| {
-            let message = exception.text(1).and_then(|text| text.lines().next()).unwrap_or("no reason given");
-            Answer::Threw { place, message: message.to_owned() }
+            let message = exception
+                .text(idl::exception::MESSAGE)
+                .and_then(|text| text.lines().next())
+                .unwrap_or("no reason given");
+            Reply::Threw { place, message: message.to_owned() }
         };
         if header.message_type == TMessageType::Exception {
             return Ok(threw(None, &body));
         }
         Ok(match body.into_first() {
-            Some((0, Value::Struct(result))) => Answer::Returned(result),
+            Some((idl::RESULT, Value::Struct(result))) => Reply::Returned(result),
             Some((place, Value::Struct(exception))) => threw(Some(place), &exception),
-            _ => Answer::Returned(Struct::default()),
+            _ => Reply::Returned(Struct::default()),
         })
     }
 }
@@ -146,7 +152,8 @@ impl Connection {
 fn limit_retransmission(stream: &TcpStream) -> io::Result<()> {
     use std::os::fd::AsRawFd;
     let millis = CONNECT_LIMIT.as_millis() as libc::c_uint;
-    let (value, size) = ((&raw const millis).cast(), size_of_val(&millis) as libc::socklen_t);
+    let value = (&raw const millis).cast();
+    let size = size_of_val(&millis) as libc::socklen_t;
     // SAFETY: the option takes an unsigned int, which outlives the call.
     let status =
         unsafe { libc::setsockopt(stream.as_raw_fd(), libc::IPPROTO_TCP, libc::TCP_USER_TIMEOUT, value, size) };
@@ -160,14 +167,17 @@ struct Socket {
 }
 
 impl Socket {
-    fn transfer(&mut self, transfer: impl FnOnce(&mut TcpStream) -> io::Result<usize>) -> io::Result<usize> {
-        let late = || io::Error::new(io::ErrorKind::TimedOut, "no answer in time");
-        let left = Some(self.deadline.saturating_duration_since(Instant::now())).filter(|left| !left.is_zero());
-        self.stream.set_read_timeout(Some(left.ok_or_else(late)?))?;
-        self.stream.set_write_timeout(left)?;
+    fn transfer(&mut self, mut transfer: impl FnMut(&mut TcpStream) -> io::Result<usize>) -> io::Result<usize> {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        if left.is_zero() {
+            return Err(io::Error::new(io::ErrorKind::TimedOut, "no answer in time"));
+        }
+        self.stream.set_read_timeout(Some(left))?;
+        self.stream.set_write_timeout(Some(left))?;
         match transfer(&mut self.stream) {
             Ok(0) => Err(io::Error::new(io::ErrorKind::UnexpectedEof, "it closed the connection")),
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(late()),
+            // The kernel may wake a moment early, so the deadline is looked at again.
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => self.transfer(transfer),
             outcome => outcome,
         }
     }

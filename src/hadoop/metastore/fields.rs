@@ -231,7 +231,8 @@ impl Decoder<'_> {
             }
             TType::Map => {
                 let map = self.input.read_map_begin()?;
-                let (keys, values) = (map.key_type.unwrap_or(TType::Stop), map.value_type.unwrap_or(TType::Stop));
+                let keys = map.key_type.unwrap_or(TType::Stop);
+                let values = map.value_type.unwrap_or(TType::Stop);
                 let pairs = (0..map.size).map(|_| Ok((self.value(keys, depth + 1)?, self.value(values, depth + 1)?)));
                 Value::Map(keys, values, pairs.collect::<Result<_>>()?)
             }
@@ -258,7 +259,9 @@ mod tests {
             6 => Value::Bytes((0..random.u8(..9)).map(|_| random.u8(..)).collect()),
             7 => Value::Struct(Struct((0..random.u8(..5)).map(|_| (random.i16(..), inner(random))).collect())),
             container => {
-                let (item, other, count) = (inner(random), inner(random), random.usize(..3));
+                let item = inner(random);
+                let other = inner(random);
+                let count = random.usize(..3);
                 match container {
                     8 => Value::List(item.kind(), vec![item; count]),
                     9 => Value::Set(item.kind(), vec![item; count]),

@@ -1,25 +1,37 @@
-//! The metastore's calls, made on whichever of its servers answers. Field numbers are those of hive_metastore.thrift.
+//! A client of the Hive Metastore, which makes each call on whichever of its servers answers.
+//!
+//! - `tables` and `locks` are the calls, and `idl` has the numbers of their fields.
+//! - `connection` is one socket, `sasl` its Kerberos, and `fields` the encoding.
 
 mod connection;
-pub mod fields;
+mod fields;
+mod idl;
+mod locks;
 mod sasl;
+mod tables;
 
-use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use self::connection::{Answer, Connection, Identity, Server};
+use self::connection::{Connection, Identity, Reply, Server};
 use self::fields::Struct;
+pub use self::locks::QueuedLock;
 use self::sasl::Levels;
+pub use self::tables::{Column, Condition, Format, NewTable, Parameters, TableEntry};
 use crate::error::{ErrorKind, is_transient};
 use crate::hadoop::HadoopConfig;
 use crate::hadoop::kerberos::Login;
-use crate::table_name::TableName;
 
-/// A call is tried again for this long, which bridges a restart, and until each server has had its turn.
+/// For a call that can be repeated.
+const CALL_LIMIT: Duration = Duration::from_secs(20);
+/// For a change, which the server goes on with even if its client leaves. The key and the default are Java's.
+const CHANGE_LIMIT_KEY: &str = "hive.metastore.client.socket.timeout";
+const CHANGE_LIMIT: Duration = Duration::from_secs(600);
+
+/// A call is retried for this long, which bridges a restart, and until each server has had its turn.
 const RETRY_FOR: Duration = Duration::from_secs(12);
 /// No attempt starts after this, however many servers are left.
 const RETRY_LIMIT: Duration = Duration::from_secs(35);
@@ -33,26 +45,36 @@ const UNSUPPORTED: [(&str, &str); 4] = [
     ("hive.metastore.client.transport.mode", "http"),
 ];
 
-/// Why a change failed.
-pub enum Failure {
-    /// It could not be sent in time, and so was not sent.
-    Withheld,
-    /// The metastore has finished with the request, though it may have applied it before it failed.
-    Answered(anyhow::Error),
-    /// It may still be working on it.
-    Lost(anyhow::Error),
+/// Why a change did not succeed.
+pub enum ChangeError {
+    /// There was no connection in time, so the metastore never saw it.
+    NotSent(anyhow::Error),
+    /// The metastore has finished with it, though it may have applied it before it failed.
+    Rejected(anyhow::Error),
+    /// The connection broke. The metastore may or may not have the request.
+    Disconnected(anyhow::Error),
+    /// The connection stayed open and silent. The metastore is probably still working on it.
+    TimedOut(anyhow::Error),
+}
+
+impl ChangeError {
+    pub fn into_source(self) -> anyhow::Error {
+        let (Self::NotSent(error) | Self::Rejected(error) | Self::Disconnected(error) | Self::TimedOut(error)) = self;
+        error
+    }
 }
 
 /// One metastore, behind one or more servers. All its calls block.
 pub struct Metastore {
     servers: Vec<Server>,
     identity: Identity,
+    change_limit: Duration,
     pool: Mutex<Pool>,
 }
 
 #[derive(Default)]
 struct Pool {
-    /// The server in use, to which all the idle connections lead.
+    /// The index of the server in use, to which all the idle connections lead.
     server: usize,
     idle: Vec<Connection>,
 }
@@ -60,12 +82,14 @@ struct Pool {
 impl Metastore {
     /// `thrift://` alone stands for the servers of `hive-site.xml`.
     pub fn new(uris: &str, config: &HadoopConfig) -> Result<Self> {
-        let servers =
-            Server::parse_all(config.get("hive.metastore.uris").filter(|_| uris == "thrift://").unwrap_or(uris))?;
+        let uris = config.get("hive.metastore.uris").filter(|_| uris == "thrift://").unwrap_or(uris);
+        let servers = Server::parse_all(uris)?;
         if let Some((key, value)) = UNSUPPORTED.into_iter().find(|(key, value)| config.is(key, value)) {
             return Err(ErrorKind::Configuration
                 .because(format!("{key}={value} is not supported, only binary Thrift with or without SASL")));
         }
+        // To Java, zero means no limit.
+        let change_limit = config.duration(CHANGE_LIMIT_KEY)?.filter(|limit| !limit.is_zero()).unwrap_or(CHANGE_LIMIT);
         let identity = if config.is("hive.metastore.sasl.enabled", "true") {
             let server_principal = config.get("hive.metastore.kerberos.principal").unwrap_or("hive/_HOST").to_owned();
             Identity::Kerberos { levels: Levels::accepted(config)?, login: Login::new(config)?, server_principal }
@@ -74,7 +98,7 @@ impl Metastore {
             let claimed = hadoop_native::security::user::User::get_user_info(None, false);
             Identity::Claimed { user: claimed.effective_user.unwrap_or_default() }
         };
-        Ok(Self { servers, identity, pool: Mutex::default() })
+        Ok(Self { servers, identity, change_limit, pool: Mutex::default() })
     }
 
     pub fn user(&self) -> &str {
@@ -84,180 +108,92 @@ impl Metastore {
         }
     }
 
-    pub fn database_location(&self, name: &str) -> Result<Option<String>> {
-        let database = self.ask("get_database", Struct::of(1, name), Some(1))?;
-        database.map(|found| found.text(3).map(str::to_owned).context("the database has no location")).transpose()
-    }
-
-    /// One that is there already counts as created. Without a location, the metastore chooses.
-    pub fn create_database(&self, name: &str, location: Option<&str>) -> Result<()> {
-        const OWNED_BY_A_USER: i32 = 1;
-        let database = Struct::of(1, name).with(4, BTreeMap::new()).with(6, self.user()).with(7, OWNED_BY_A_USER);
-        let database = location.into_iter().fold(database, |database, location| database.with(3, location));
-        match self.ask("create_database", Struct::of(1, database), Some(1)) {
-            // The loser of a close race gets the error of the metastore's own database.
-            Err(error) if !is_transient(&error) || self.database_location(name)?.is_none() => Err(error),
-            _ => Ok(()),
-        }
-    }
-
-    pub fn table(&self, table: &TableName) -> Result<Option<Struct>> {
-        // Hive 2.3 to 4 have this call, whereas Hive 4.0.1 dropped `get_table`.
-        let result = self.ask("get_table_req", Struct::of(1, names(table)), Some(2))?;
-        result.map(|result| result.child(1).cloned().context("the metastore sent no table")).transpose()
-    }
-
-    pub fn create_table(&self, entry: Struct, send_by: Instant) -> Result<(), Failure> {
-        self.change("create_table", Struct::of(1, entry), send_by)
-    }
-
-    pub fn alter_table(&self, table: &TableName, entry: Struct, send_by: Instant) -> Result<(), Failure> {
-        // Otherwise the metastore lists the table's folder, and replaces our totals with what it finds.
-        let context = Struct::of(1, BTreeMap::from([("DO_NOT_UPDATE_STATS".to_owned(), "true".to_owned())]));
-        self.change("alter_table_with_environment_context", names(table).with(3, entry).with(4, context), send_by)
-    }
-
-    /// Joins the queue for the table's exclusive lock. If an answer is lost, `agent` may be in the queue twice.
-    pub fn lock(&self, table: &TableName, agent: &str) -> Result<Lock> {
-        const EXCLUSIVE: i32 = 3;
-        const WHOLE_TABLE: i32 = 2;
-        let component = Struct::of(1, EXCLUSIVE).with(2, WHOLE_TABLE).with(3, &*table.namespace).with(4, &*table.name);
-        let request = Struct::of(1, vec![component]).with(3, self.user()).with(4, &*host_name()).with(5, agent);
-        let response = self.ask("lock", Struct::of(1, request), None)?;
-        response.as_ref().and_then(Lock::read).context("the metastore sent no lock")
-    }
-
-    /// `None` if the lock is gone. A waiting lock is only ever granted during this call.
-    pub fn check_lock(&self, id: i64) -> Result<Option<Lock>> {
-        Ok(self.ask("check_lock", Struct::of(1, Struct::of(1, id)), Some(3))?.as_ref().and_then(Lock::read))
-    }
-
-    /// Whether the lock is still there.
-    pub fn heartbeat(&self, id: i64) -> Result<bool> {
-        Ok(self.ask("heartbeat", Struct::of(1, Struct::of(1, id).with(2, 0_i64)), Some(1))?.is_some())
-    }
-
-    pub fn unlock(&self, id: i64) -> Result<()> {
-        self.ask("unlock", Struct::of(1, Struct::of(1, id)), Some(1)).map(drop)
-    }
-
-    /// All the locks on a table, held or waiting.
-    pub fn locks(&self, table: &TableName) -> Result<Vec<Queued>> {
-        let response = self.ask("show_locks", Struct::of(1, names(table)), None)?.unwrap_or_default();
-        Ok(response.children(1).into_iter().filter_map(Queued::read).collect())
-    }
-
     /// Makes a call that does no harm when repeated. The exception declared at place `absent` gives `None`.
     fn ask(&self, method: &str, arguments: Struct, absent: Option<i16>) -> Result<Option<Struct>> {
-        let (started, mut attempts) = (Instant::now(), 0);
+        let started = Instant::now();
+        let mut attempts = 0;
         loop {
-            let error = match self.attempt(|connection| connection.call(method, arguments.clone())) {
-                Ok(Answer::Returned(result)) => return Ok(Some(result)),
-                Ok(Answer::Threw { place, .. }) if place.is_some() && place == absent => return Ok(None),
-                Ok(Answer::Threw { message, .. }) => return Err(judge(method, &message)),
+            let error = match self.attempt(|connection| connection.call(method, arguments.clone(), CALL_LIMIT)) {
+                Ok(Reply::Returned(result)) => return Ok(Some(result)),
+                Ok(Reply::Threw { place, .. }) if place.is_some() && place == absent => return Ok(None),
+                Ok(Reply::Threw { message, .. }) => return Err(classify_exception(method, &message)),
                 Err(error) => error,
             };
             attempts += 1;
-            let (spent, all_tried) = (started.elapsed(), attempts >= self.servers.len());
-            if spent > RETRY_LIMIT || all_tried && (spent > RETRY_FOR || !is_transient(&error)) {
+            let all_tried = attempts >= self.servers.len();
+            let is_hopeless = started.elapsed() > RETRY_FOR || !is_transient(&error);
+            if started.elapsed() > RETRY_LIMIT || (all_tried && is_hopeless) {
                 return Err(error);
             }
             if attempts <= self.servers.len() {
-                tracing::warn!("{error:#}; trying again");
+                tracing::warn!("{error:#}; retrying");
             } else if attempts % self.servers.len() == 0 {
                 thread::sleep(RETRY_PAUSE.mul_f64(0.5 + fastrand::f64()));
             }
         }
     }
 
-    /// Makes a call at most once.
-    fn change(&self, method: &str, arguments: Struct, send_by: Instant) -> Result<(), Failure> {
-        let call = |connection: &mut Connection| {
-            (Instant::now() < send_by).then(|| connection.call(method, arguments)).transpose()
-        };
-        match self.attempt(call).map_err(Failure::Lost)? {
-            None => Err(Failure::Withheld),
-            Some(Answer::Returned(_)) => Ok(()),
-            Some(Answer::Threw { message, .. }) => Err(Failure::Answered(judge(method, &message))),
+    /// Makes a call at most once, and not after `send_by`.
+    fn change(&self, method: &str, arguments: Struct, send_by: Option<Instant>) -> Result<(), ChangeError> {
+        let mut sent = None;
+        let reply = self.attempt(|connection| {
+            if send_by.is_some_and(|deadline| Instant::now() >= deadline) {
+                return Err(ErrorKind::Transient.because("it could not be reached while the lock was sure to hold"));
+            }
+            sent = Some(Instant::now());
+            connection.call(method, arguments, self.change_limit)
+        });
+        match (reply, sent) {
+            (Ok(Reply::Returned(_)), _) => Ok(()),
+            (Ok(Reply::Threw { message, .. }), _) => Err(ChangeError::Rejected(classify_exception(method, &message))),
+            (Err(error), None) => Err(ChangeError::NotSent(error)),
+            (Err(error), Some(sent)) if sent.elapsed() >= self.change_limit => Err(ChangeError::TimedOut(error)),
+            (Err(error), Some(_)) => Err(ChangeError::Disconnected(error)),
         }
     }
 
-    /// A failure moves all further calls to the next server.
-    fn attempt<T>(&self, call: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
-        let (server, idle) = {
-            let mut pool = self.pool();
-            (pool.server, pool.idle.pop())
-        };
+    /// Runs `call` on a connection of the pool. A failure moves all further calls to the next server.
+    fn attempt(&self, call: impl FnOnce(&mut Connection) -> Result<Reply>) -> Result<Reply> {
+        let mut pool = self.pool();
+        let server = pool.server;
+        let idle = pool.idle.pop();
+        drop(pool);
+
         let connection = idle.map_or_else(|| Connection::open(&self.servers[server], &self.identity), Ok);
         let outcome = connection.and_then(|mut connection| Ok((call(&mut connection)?, connection)));
+
         let mut pool = self.pool();
+        let is_still_in_use = pool.server == server;
         match outcome {
-            Ok((answer, connection)) => {
-                if pool.server == server {
+            Ok((reply, connection)) => {
+                if is_still_in_use {
                     pool.idle.push(connection);
                 }
-                Ok(answer)
+                Ok(reply)
             }
             Err(error) => {
-                if pool.server == server {
+                if is_still_in_use {
                     *pool = Pool { server: (server + 1) % self.servers.len(), idle: Vec::new() };
                 }
+                // A failure of the socket or a garbled message has no kind yet. A new connection may do better.
+                let error = if ErrorKind::of(&error).is_none() { ErrorKind::Transient.wrap(error) } else { error };
                 Err(error.context(format!("the metastore at {}", self.servers[server])))
             }
         }
     }
 
     fn pool(&self) -> MutexGuard<'_, Pool> {
-        self.pool.lock().expect("no panic while it is held")
+        self.pool.lock().expect("no panic under the lock")
     }
 }
 
-/// A place in the queue for a table.
-#[derive(Clone, Copy)]
-pub struct Lock {
-    pub id: i64,
-    pub held: bool,
+fn malformed(what: &str) -> anyhow::Error {
+    ErrorKind::Refused.because(format!("the metastore sent {what}"))
 }
 
-const ACQUIRED: i64 = 1;
-
-impl Lock {
-    fn read(response: &Struct) -> Option<Self> {
-        Some(Self { id: response.integer(1)?, held: response.integer(2)? == ACQUIRED })
-    }
-}
-
-/// Anybody's lock, as `SHOW LOCKS` has it.
-#[derive(Clone, Default)]
-pub struct Queued {
-    pub id: i64,
-    /// On the clock of the metastore's database.
-    pub last_heartbeat: i64,
-    pub agent: String,
-    /// `user@host`.
-    pub owner: String,
-}
-
-impl Queued {
-    fn read(element: &Struct) -> Option<Self> {
-        let text = |id| element.text(id).unwrap_or_default();
-        let (agent, owner) = (text(13).to_owned(), format!("{}@{}", text(10), text(11)));
-        Some(Self { id: element.integer(1)?, last_heartbeat: element.integer(8)?, agent, owner })
-    }
-}
-
-fn names(table: &TableName) -> Struct {
-    Struct::of(1, &*table.namespace).with(2, &*table.name)
-}
-
-fn host_name() -> String {
-    let name = std::fs::read_to_string("/proc/sys/kernel/hostname").or_else(|_| env::var("HOSTNAME"));
-    name.map_or_else(|_| "unknown".to_owned(), |name| name.trim().to_owned())
-}
-
-/// Nearly every failure is a `MetaException`, so only its words tell a refusal from trouble that may pass.
-fn judge(method: &str, message: &str) -> anyhow::Error {
-    const LASTING: [&str; 9] = [
+/// Nearly every failure is a `MetaException`, so only its words tell a permanent one from a transient one.
+fn classify_exception(method: &str, message: &str) -> anyhow::Error {
+    const PERMANENT: [&str; 9] = [
         "accesscontrolexception",
         "authorizationexception",
         "permission denied",
@@ -269,7 +205,7 @@ fn judge(method: &str, message: &str) -> anyhow::Error {
         "not a valid",
     ];
     let lower = message.to_lowercase();
-    let kind =
-        if LASTING.iter().any(|words| lower.contains(words)) { ErrorKind::Refused } else { ErrorKind::Transient };
+    let is_permanent = PERMANENT.iter().any(|words| lower.contains(words));
+    let kind = if is_permanent { ErrorKind::Refused } else { ErrorKind::Transient };
     kind.because(format!("the metastore failed {method}: {message}"))
 }

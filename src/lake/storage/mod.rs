@@ -73,6 +73,7 @@ pub struct Listed {
 struct MissingFile;
 
 /// Whether the error is that a file is not there, as when another process has just expired it.
+#[allow(dead_code)]
 pub fn is_missing(error: &anyhow::Error) -> bool {
     error.chain().any(|cause| cause.is::<MissingFile>())
 }
@@ -126,6 +127,7 @@ impl Storage {
         store.size(path).await.with_context(|| format!("cannot look up {location}"))
     }
 
+    #[allow(dead_code)]
     pub async fn identity(&self, location: &str) -> Result<FileId> {
         let (store, path) = self.resolve(location)?;
         store.identity(path).await.with_context(|| format!("cannot look up {location}"))

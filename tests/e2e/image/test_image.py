@@ -32,7 +32,7 @@ def test_its_labels_name_the_program_that_it_holds(description, docker):
     labels = {
         name.removeprefix("org.opencontainers.image."): text for name, text in description["Config"]["Labels"].items()
     }
-    assert docker.run("--version").stdout.split() == [labels["title"], labels["version"]]
+    assert docker.run("--version").stdout.split()[:2] == [labels["title"], labels["version"]]
     assert labels["licenses"] == "Apache-2.0"
 
 

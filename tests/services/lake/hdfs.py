@@ -28,15 +28,17 @@ class Hdfs(Server):
     """The NameNode, which brings its DataNode. Together they take `port` and the six ports after it.
 
     With a `kdc` it wants Kerberos at `protection`, and encrypts data transfer with AES. `site` adds to hdfs-site.xml.
+    `umask` is for every client that reads `conf`.
     """
 
-    def __init__(self, kdc=None, protection="privacy", name="hdfs", port=8020, site=None):
+    def __init__(self, kdc=None, protection="privacy", name="hdfs", port=8020, site=None, umask="022"):
         super().__init__(name, port)
         self.kdc = kdc
         self.url = f"hdfs://localhost:{port}"
         self.conf = self.folder / "conf"
         self.datanode = DataNode(self)
         self.core_site = {"fs.defaultFS": self.url, "hadoop.tmp.dir": self.folder / "data"}
+        self.core_site["fs.permissions.umask-mode"] = umask
         self.hdfs_site = {"dfs.replication": 1, "dfs.datanode.hostname": "localhost"}
         addresses = ["datanode.address", "datanode.ipc.address", "datanode.http.address", "datanode.https.address"]
         for offset, key in enumerate([*addresses, "namenode.http-address", "namenode.https-address"], 1):
@@ -98,7 +100,9 @@ class Hdfs(Server):
         return self.java("hdfs.server.namenode.NameNode")
 
     def provision(self):
-        self.shell("-chmod", "777", "/")
+        # Made by a metastore, its warehouse would be closed to others under a strict umask.
+        self.shell("-mkdir", "/warehouse")
+        self.shell("-chmod", "777", "/", "/warehouse")
 
     def __enter__(self):
         with ExitStack() as nodes:

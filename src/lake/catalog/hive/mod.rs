@@ -1,34 +1,39 @@
 //! The Hive Metastore, whose entry for a table points at its metadata file.
 //!
-//! A commit rewrites the table's [`entry`] under its [`lock`]. All of that blocks, on a thread of its own.
+//! - `entry` is that entry's layout.
+//! - `commit` moves the pointer, under the table's `lock`. `dead_locks` finds those that killed writers left.
+//!
+//! The metastore's client blocks, so this module runs it on threads of its own.
 
+mod commit;
+mod dead_locks;
 mod entry;
 mod lock;
 
 use std::pin::pin;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use iceberg::spec::TableMetadata;
 use tokio_util::sync::CancellationToken;
 
-use self::lock::{TableLock, Timing};
+use self::commit::PointerMove;
+use self::lock::Timing;
 use super::Swap;
 use super::pointer::Pointer;
 use crate::error::ErrorKind;
 use crate::hadoop::HadoopConfig;
-use crate::hadoop::metastore::fields::Struct;
-use crate::hadoop::metastore::{Failure, Metastore};
+use crate::hadoop::metastore::{Metastore, TableEntry};
 use crate::lake::{Properties, TableName};
 
-/// How long the lock is kept for a change whose answer was lost, and which has not shown up.
-const LATE_CHANGE: Duration = Duration::from_secs(10);
-/// How long an interrupted run waits for its lock to be released.
-const FAREWELL: Duration = Duration::from_millis(200);
+/// The table property that turns the lock off. It wins over the same key in Hadoop's configuration, as in Java.
+const LOCK_PROPERTY: &str = "engine.hive.lock-enabled";
+const LOCK_CONFIG_KEY: &str = "iceberg.engine.hive.lock-enabled";
+/// How long an abandoned commit is given to release its lock.
+const UNLOCK_LIMIT: Duration = Duration::from_millis(200);
 
 /// One table in a metastore.
 #[derive(Clone)]
@@ -36,7 +41,10 @@ pub struct Hive {
     metastore: Arc<Metastore>,
     table: TableName,
     timing: Timing,
+    locks_by_default: bool,
     hive_engine: bool,
+    /// Whether the metastore checks the condition of an alter, once it has been asked.
+    is_conditional: Arc<OnceLock<bool>>,
     stop: CancellationToken,
 }
 
@@ -48,17 +56,23 @@ impl Hive {
         properties: &Properties,
         stop: CancellationToken,
     ) -> Result<Self> {
-        let valid = |name: &str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-        if !valid(&table.namespace) || !valid(&table.name) {
+        let is_valid = |name: &str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+        if !is_valid(&table.namespace) || !is_valid(&table.name) {
             return Err(ErrorKind::Configuration
                 .because(format!("{table}: Hive's names have only ASCII letters, digits and underscores")));
         }
-        // Hive folds the names of tables, but not those of locks.
-        let table = TableName { namespace: table.namespace.to_lowercase(), name: table.name.to_lowercase() };
-        let (uris, config) = (uris.to_owned(), HadoopConfig::load(properties)?);
-        let (timing, hive_engine) = (Timing::of(&config)?, config.is("iceberg.engine.hive.enabled", "true"));
-        let metastore = Arc::new(on_thread(move || Metastore::new(&uris, &config)).await?);
-        Ok(Self { metastore, table, timing, hive_engine, stop })
+        let config = HadoopConfig::load(properties)?;
+        let uris = uris.to_owned();
+        Ok(Self {
+            // Hive folds the names of tables, but not those of locks.
+            table: TableName { namespace: table.namespace.to_lowercase(), name: table.name.to_lowercase() },
+            timing: Timing::of(&config)?,
+            locks_by_default: !config.is(LOCK_CONFIG_KEY, "false"),
+            hive_engine: config.is("iceberg.engine.hive.enabled", "true"),
+            is_conditional: Arc::default(),
+            stop,
+            metastore: Arc::new(on_thread(move || Metastore::new(&uris, &config)).await?),
+        })
     }
 
     async fn run<T: Send + 'static>(&self, work: impl FnOnce(Self) -> Result<T> + Send + 'static) -> Result<T> {
@@ -68,90 +82,52 @@ impl Hive {
 
     /// Being told to stop ends the wait for the lock, and dropping this future leaves a moment to release it.
     async fn run_commit(&self, from: Option<&str>, to: &str, metadata: &TableMetadata) -> Result<Swap> {
-        let (from, to, metadata) = (from.map(str::to_owned), to.to_owned(), metadata.clone());
-        let ((interrupt, interrupted), (running, ended)) = (mpsc::channel(), mpsc::channel());
-        let mut farewell = Farewell { interrupt: Some(interrupt), ended };
+        let change = PointerMove { from: from.map(str::to_owned), to: to.to_owned(), metadata: metadata.clone() };
+        let (interrupt, interrupted) = mpsc::channel();
+        let (running, ended) = mpsc::channel();
+        let mut thread = CommitThread { interrupt: Some(interrupt), ended };
         let mut commit = pin!(self.run(move |hive| {
             let _running: Sender<()> = running;
-            hive.commit(from.as_deref(), &to, &metadata, &interrupted)
+            hive.commit(&change, &interrupted)
         }));
         tokio::select! {
             swap = &mut commit => return swap,
-            () = self.stop.cancelled() => farewell.interrupt = None,
+            () = self.stop.cancelled() => thread.interrupt = None,
         }
         commit.await
     }
 
-    fn load(&self) -> Result<Option<(String, Struct)>> {
-        let found = self.metastore.table(&self.table)?;
-        found.map(|found| Ok((entry::pointer(&found, &self.table)?, found))).transpose()
+    fn entry(&self) -> Result<Option<TableEntry>> {
+        self.metastore.table(&self.table)
     }
 
     fn pointer(&self) -> Result<Option<String>> {
-        Ok(self.load()?.map(|(file, _)| file))
+        self.entry()?.map(|found| entry::pointer(&found, &self.table)).transpose()
     }
 
-    /// Moves the pointer from `from`, or creates the table where that is `None`.
-    fn commit(&self, from: Option<&str>, to: &str, metadata: &TableMetadata, interrupt: &Receiver<()>) -> Result<Swap> {
-        // A writer that has been overtaken stays out of the queue, or leaves it, so as not to hold up the others.
-        let unmoved = || Ok(self.pointer()?.as_deref() == from);
-        if !unmoved()? {
-            return Ok(Swap::Conflict);
-        }
-        let Some(lock) = TableLock::acquire(&self.metastore, &self.table, self.timing, interrupt, unmoved)? else {
-            return Ok(Swap::Conflict);
-        };
-        let entry = match self.load()? {
-            Some((file, found)) if Some(&*file) == from => entry::pointed_at(found, to, metadata),
-            None if from.is_none() => {
-                self.ensure_database(metadata.location())?;
-                entry::new(&self.table, self.metastore.user(), self.hive_engine, to, metadata)?
-            }
-            _ => return Ok(Swap::Conflict),
-        };
-        // Had this process stalled, another may have taken it for dead, and committed since the entry was read.
-        let Some(send_by) = lock.renew()? else { return Ok(Swap::Conflict) };
-        let changed = match from {
-            Some(_) => self.metastore.alter_table(&self.table, entry, send_by),
-            None => self.metastore.create_table(entry, send_by),
-        };
-        if changed.is_ok() && Instant::now() > send_by && matches!(lock.renew(), Ok(None)) {
-            tracing::warn!(
-                "the lock on {} was lost during the commit, which may have undone another writer's",
-                self.table
-            );
-        }
-        changed.map_or_else(|failure| self.settle(failure, from, to), |()| Ok(Swap::Done))
+    /// Given the table's [`LOCK_PROPERTY`]. Java takes any value but `true` for false.
+    fn uses_lock(&self, property: Option<&String>) -> bool {
+        property.map_or(self.locks_by_default, |value| value.eq_ignore_ascii_case("true"))
     }
 
-    /// Finds out what became of a change that failed. The lock is still held, since a change that lands after another
-    /// writer's would undo that one.
-    fn settle(&self, failure: Failure, from: Option<&str>, to: &str) -> Result<Swap> {
-        let (answered, error) = match failure {
-            Failure::Withheld => return Ok(Swap::Conflict),
-            Failure::Answered(error) => (true, error),
-            Failure::Lost(error) => (false, error),
-        };
-        let started = Instant::now();
-        loop {
-            match self.pointer() {
-                Ok(file) if file.as_deref() == Some(to) => return Ok(Swap::Done),
-                Ok(file) if file.as_deref() == from && answered => return Err(error),
-                Ok(file) if file.as_deref() == from && started.elapsed() < LATE_CHANGE => {
-                    thread::sleep(LATE_CHANGE / 20)
-                }
-                _ => return Ok(Swap::Unknown(error)),
-            }
+    fn is_conditional(&self, found: &TableEntry) -> Result<bool> {
+        if let Some(&known) = self.is_conditional.get() {
+            return Ok(known);
         }
+        let answer = self.metastore.checks_conditions(&self.table, found.clone(), entry::METADATA_LOCATION)?;
+        Ok(*self.is_conditional.get_or_init(|| answer))
     }
 
-    fn ensure_database(&self, table_location: &str) -> Result<()> {
-        let name = &self.table.namespace;
-        if self.metastore.database_location(name)?.is_some() {
+    /// Without the lock, only the alter's condition keeps two writers apart.
+    fn check_safe_without_lock(&self, found: &TableEntry) -> Result<()> {
+        if self.is_conditional(found)? {
             return Ok(());
         }
-        let folder = table_location.rsplit_once('/').map(|(folder, _)| folder);
-        self.metastore.create_database(name, folder.filter(|folder| folder.ends_with(".db")))
+        Err(ErrorKind::Refused.because(format!(
+            "{} is written without a lock, but this metastore cannot make a change conditional (HIVE-26882), so one \
+             commit could undo another; set the table's {LOCK_PROPERTY} and every writer's {LOCK_CONFIG_KEY} to true",
+            self.table
+        )))
     }
 }
 
@@ -162,17 +138,19 @@ impl Pointer for Hive {
     }
 
     async fn namespace_location(&self, warehouse: Option<&str>) -> Result<String> {
-        let (name, warehouse) = (self.table.namespace.clone(), warehouse.map(str::to_owned));
-        self.run(move |Self { metastore, .. }| {
-            let warehouse = match warehouse {
-                Some(given) => given,
-                None => match metastore.database_location(&name)? {
-                    Some(location) => return Ok(location),
-                    // That database's folder is the metastore's warehouse.
-                    None => metastore.database_location("default")?.context("the metastore names no warehouse")?,
-                },
-            };
-            Ok(format!("{}/{name}.db", warehouse.trim_end_matches('/')))
+        let name = self.table.namespace.clone();
+        let folder_in = move |warehouse: &str| format!("{}/{name}.db", warehouse.trim_end_matches('/'));
+        if let Some(warehouse) = warehouse {
+            return Ok(folder_in(warehouse));
+        }
+        self.run(move |Self { metastore, table, .. }| {
+            if let Some(location) = metastore.database_location(&table.namespace)? {
+                return Ok(location);
+            }
+            // The default database's folder is the metastore's warehouse.
+            let warehouse = metastore.database_location("default")?;
+            let none = || ErrorKind::Configuration.because("the metastore names no warehouse, so one must be given");
+            Ok(folder_in(&warehouse.ok_or_else(none)?))
         })
         .await
     }
@@ -185,11 +163,19 @@ impl Pointer for Hive {
         self.run_commit(Some(from), to, metadata).await
     }
 
-    /// A metastore has no call to ask for a right, and mostly grants what the table's folder grants. But some were
-    /// set up without the tables for locks.
+    /// A metastore has no call to ask for a right, and mostly grants what the table's folder grants. But it may lack
+    /// what keeps writers apart: the tables for locks, or conditional changes.
     async fn check_write(&self) -> Result<()> {
-        let locks = self.run(|hive| hive.metastore.locks(&hive.table)).await;
-        locks.map(drop).context("a commit needs the metastore's locks")
+        self.run(|hive| {
+            let found = hive.entry()?;
+            // Iceberg's writers copy the table's properties to its entry.
+            let parameters = found.as_ref().map(TableEntry::parameters).unwrap_or_default();
+            if hive.uses_lock(parameters.get(LOCK_PROPERTY)) {
+                return hive.metastore.locks(&hive.table).map(drop).context("a commit needs the metastore's locks");
+            }
+            found.map_or(Ok(()), |found| hive.check_safe_without_lock(&found))
+        })
+        .await
     }
 }
 
@@ -198,15 +184,17 @@ async fn on_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 
     tokio::task::spawn_blocking(move || span.in_scope(work)).await?
 }
 
-struct Farewell {
+/// The thread of a commit. Dropping this interrupts it, and waits a moment for it to end.
+struct CommitThread {
+    /// Dropping this sender is the interruption.
     interrupt: Option<Sender<()>>,
-    /// Hung up when the commit's thread has ended.
+    /// Disconnected when the thread has ended.
     ended: Receiver<()>,
 }
 
-impl Drop for Farewell {
+impl Drop for CommitThread {
     fn drop(&mut self) {
         self.interrupt = None;
-        let _ = self.ended.recv_timeout(FAREWELL);
+        let _ = self.ended.recv_timeout(UNLOCK_LIMIT);
     }
 }
