@@ -43,7 +43,6 @@ pub struct Next {
 pub enum Swap {
     Done,
     /// It was applied, but with no guard against other writers, so it may have undone another's commit.
-    #[allow(dead_code)]
     Unguarded(anyhow::Error),
     /// The catalog said that another writer came first. That writer may have been a copy of this request.
     Conflict,

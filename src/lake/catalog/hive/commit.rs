@@ -48,7 +48,7 @@ impl Hive {
         match self.send(change, &next, None) {
             Ok(()) => Ok(Swap::Done),
             Err(ChangeError::NotSent(error)) => Err(error),
-            Err(ChangeError::Rejected(error)) => self.after_rejection(change, error),
+            Err(ChangeError::Rejected(error)) => Ok(self.after_rejection(change, error)),
             Err(ChangeError::Disconnected(error) | ChangeError::TimedOut(error)) => Ok(Swap::Unknown(error)),
         }
     }
@@ -60,7 +60,7 @@ impl Hive {
         let swap = match self.send(change, &next, Some(send_by)) {
             Ok(()) => Swap::Done,
             Err(ChangeError::NotSent(error)) => return Err(error),
-            Err(ChangeError::Rejected(error)) => return self.after_rejection(change, error),
+            Err(ChangeError::Rejected(error)) => return Ok(self.after_rejection(change, error)),
             // A table is created only once, so a late request to create it can undo nothing.
             Err(error) if change.from.is_none() => return Ok(Swap::Unknown(error.into_source())),
             Err(ChangeError::Disconnected(error)) => self.after_disconnection(lock, change, &next, error),
@@ -104,19 +104,19 @@ impl Hive {
     }
 
     /// A metastore may apply a change and then fail, as when it retries the call within itself.
-    fn after_rejection(&self, change: &PointerMove, error: anyhow::Error) -> Result<Swap> {
-        let Ok(found) = self.entry() else { return Ok(Swap::Unknown(error)) };
+    fn after_rejection(&self, change: &PointerMove, error: anyhow::Error) -> Swap {
+        let Ok(found) = self.entry() else { return Swap::Unknown(error) };
         let mut parameters = found.as_ref().map(TableEntry::parameters).unwrap_or_default();
         let current = parameters.remove(entry::METADATA_LOCATION);
         let previous = parameters.remove(entry::PREVIOUS_METADATA_LOCATION);
         if current.as_ref() == Some(&change.to) {
-            Ok(Swap::Done)
+            Swap::Done
         } else if current == change.from {
-            Err(error)
+            Swap::Refused(error)
         } else if previous == change.from {
-            Ok(Swap::Conflict)
+            Swap::Conflict
         } else {
-            Ok(Swap::Unknown(error))
+            Swap::Unknown(error)
         }
     }
 
@@ -156,7 +156,7 @@ impl Hive {
     }
 
     fn unguarded(&self, cause: &str) -> Swap {
-        Swap::Unknown(ErrorKind::Refused.because(format!(
+        Swap::Unguarded(ErrorKind::Refused.because(format!(
             "{cause}. The outcome of the commit is unknown, and it may undo another writer's commit to {}; \
              when the metastore is well, run the other writers' work again",
             self.table

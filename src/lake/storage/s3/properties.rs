@@ -53,6 +53,7 @@ pub fn check_properties(properties: &Properties) -> Result<()> {
 }
 
 pub fn client(bucket: &str, properties: &Properties) -> Result<AmazonS3> {
+    http::check_proxies()?;
     let mut builder = AmazonS3Builder::from_env()
         .with_bucket_name(bucket)
         .with_allow_http(true)
