@@ -10,7 +10,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 
 use super::choice::Choice;
-use super::flags::Shared;
+use super::flags::{self, Shared};
 use super::report::Outcome;
 use crate::archive::StoredRows;
 use crate::archive::changes::{self, Change};
@@ -31,7 +31,7 @@ pub struct Changes {
     #[arg(long, env = "DYK_SNAPSHOT", value_name = "ID", allow_negative_numbers = true)]
     snapshot: Option<i64>,
     /// Write the snapshot id to give as --since next time to this file
-    #[arg(long, env = "DYK_NEXT_CURSOR", value_name = "FILE")]
+    #[arg(long, env = "DYK_NEXT_CURSOR", value_name = "FILE", value_parser = flags::path)]
     next_cursor: Option<PathBuf>,
 }
 

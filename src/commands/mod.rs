@@ -18,6 +18,7 @@ mod properties;
 mod register;
 mod report;
 mod requests;
+mod restore;
 mod termination;
 mod usage;
 mod validate;
@@ -84,6 +85,8 @@ enum Command {
     Changes(changes::Changes),
     /// Write the pages as .html files
     Export(export::Export),
+    /// Put one wiki, or the whole table, back as it was at an earlier snapshot
+    Restore(restore::Restore),
     /// Drop old snapshots, and the files that nothing needs
     Expire(expire::Expire),
     /// Enter a table into the catalog again, from one of its metadata files
@@ -119,6 +122,7 @@ impl Cli {
             Command::Completeness(command) => Outcome::of(command.run(shared).await?, json),
             Command::Changes(command) => command.run(shared).await,
             Command::Export(command) => Outcome::of(command.run(shared).await?, json),
+            Command::Restore(command) => command.run(shared, json).await,
             Command::Expire(command) => Outcome::of(command.run(shared).await?, json),
             Command::Register(command) => Outcome::of(command.run(shared).await?, json),
             Command::Completions { shell } => {

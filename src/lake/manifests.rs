@@ -27,11 +27,6 @@ impl Table {
         read().await
     }
 
-    /// In the order given. The first damaged manifest fails them all.
-    pub async fn read_manifests(&self, manifests: Vec<ManifestFile>) -> Result<Vec<Manifest>> {
-        self.read_each_manifest(manifests).await?.into_iter().map(|(_, manifest)| manifest).collect()
-    }
-
     /// In the order given. A manifest's own error is an [`ErrorKind::Corrupt`] that names it.
     pub async fn read_each_manifest(
         &self,

@@ -2,12 +2,19 @@
 //!
 //! [`Partitions`] are the wikis of one snapshot, and each [`Partition`] gives its rows. A [`PartitionWriter`] makes
 //! the files of a wiki's next state, and a [`Replacement`] commits them.
+//!
+//! Our data files are small (`layout`), have checksums (`seal`), and end in a tail that tells all about their rows
+//! but the HTML (`encode`, `decode`). Any other file is read through the iceberg crate (`scan`).
 
-mod columns;
+mod decode;
+mod encode;
+mod file;
+mod layout;
 mod partition;
-mod reader;
 mod replace;
+mod scan;
 mod schema;
+mod seal;
 mod writer;
 
 pub use self::partition::{Partition, Partitions};

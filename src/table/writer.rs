@@ -1,176 +1,152 @@
-//! Writes one wiki's rows to Parquet files as they come, holding only a few megabytes of them.
+//! Writes one wiki's next state as its rows come, holding only a few megabytes of them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::mem;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::TryStreamExt;
-use iceberg::spec::{DataFile, DataFileFormat, Literal, PartitionKey, Struct};
-use iceberg::writer::base_writer::data_file_writer::DataFileWriterBuilder;
-use iceberg::writer::file_writer::ParquetWriterBuilder;
-use iceberg::writer::file_writer::location_generator::{
-    DefaultFileNameGenerator, DefaultLocationGenerator, LocationGenerator,
-};
-use iceberg::writer::file_writer::rolling_writer::RollingFileWriterBuilder;
-use iceberg::writer::{IcebergWriter, IcebergWriterBuilder};
-use parquet::basic::{Compression, ZstdLevel};
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
-use parquet::schema::types::ColumnPath;
-use tokio::runtime::Handle;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
-use tokio::task::JoinHandle;
+use iceberg::spec::DataFile;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::task::JoinSet;
+use tracing::Instrument;
 
-use super::schema::CONTENT_BODY;
-use super::{Partition, columns};
+use super::Partition;
+use super::encode::{Encoded, encode};
+use super::layout::{self, FULL_FILE_HTML};
 use crate::archive::{Head, Row, Summarized};
 use crate::error::ErrorKind;
-use crate::lake::Table;
+use crate::lake::PartitionFiles;
 
-/// HTML compresses better the more of it zstd sees at once, and a writer holds two copies of a page.
-const PAGE_BYTES: usize = 6 << 20;
-const ZSTD_LEVEL: i32 = 4;
-/// A row group is held in memory by its writer and by every reader. This counts the page being filled at its full
-/// size and the others compressed, which comes to three pages, or about 4 MB in the file.
-const ROW_GROUP_BYTES: usize = 9 << 20;
-const FILE_BYTES: usize = 16 << 20;
-/// Rows wait here while a page is compressed, so that fetching goes on meanwhile.
-const QUEUE_BYTES: usize = 2 << 20;
+/// Two encoders keep two cores busy. These limits are for the whole process, since they bound its memory.
+const ENCODERS: u32 = 2;
+static ENCODING: Semaphore = Semaphore::const_new(ENCODERS as usize);
+/// In megabytes. HDFS can take half a second to close a file, so many wait at once.
+const UPLOADS_MB: u32 = 24;
+static UPLOADING: Semaphore = Semaphore::const_new(UPLOADS_MB as usize);
+/// What a row weighs besides its HTML, so that error rows fill a file too.
+const ROW_BYTES: usize = 256;
+const ABANDON_WITHIN: Duration = Duration::from_millis(300);
 
-type Queued = (Row, OwnedSemaphorePermit);
+/// The data files of a partition's next state.
+pub struct NextFiles {
+    pub(super) added: Vec<DataFile>,
+    /// The locations of the stored files that stay.
+    pub(super) carried: BTreeSet<String>,
+}
 
 pub struct PartitionWriter {
     /// The state that is being replaced.
     partition: Partition,
-    room: Arc<Semaphore>,
-    /// Started by the first row.
-    encoder: Option<Encoder>,
-    begun: Begun,
-}
-
-/// A thread of its own, so that compression never delays a request's turn.
-struct Encoder {
-    queue: mpsc::UnboundedSender<Queued>,
-    thread: JoinHandle<Result<Vec<DataFile>>>,
+    /// The rows of the next file, and their weight.
+    rows: Vec<Row<Summarized>>,
+    bytes: usize,
+    storing: JoinSet<Result<DataFile>>,
+    stored: Vec<DataFile>,
+    /// The location of each file that may exist.
+    begun: Arc<Mutex<Vec<String>>>,
 }
 
 impl PartitionWriter {
     pub fn new(partition: &Partition) -> Self {
-        let room = Arc::new(Semaphore::new(QUEUE_BYTES));
-        Self { partition: partition.clone(), room, encoder: None, begun: Begun::default() }
-    }
-
-    /// Adds a new row.
-    pub async fn write(&mut self, row: Row<Summarized>) -> Result<()> {
-        self.send(row.map(|page| page.html)).await
-    }
-
-    async fn send(&mut self, row: Row) -> Result<()> {
-        let size = row.html().map_or(0, String::len).clamp(1024, QUEUE_BYTES);
-        let room = self.room.clone().acquire_many_owned(size as u32).await?;
-        let encoder = self.encoder.get_or_insert_with(|| {
-            let (queue, rows) = mpsc::unbounded_channel();
-            let encoding =
-                encode(self.partition.table.clone(), self.partition.wiki_id.clone(), self.begun.clone(), rows);
-            Encoder { queue, thread: tokio::task::spawn_blocking(|| Handle::current().block_on(encoding)) }
-        });
-        if encoder.queue.send((row, room)).is_err() {
-            // The encoder hangs up only when it has failed.
-            self.close().await?;
+        Self {
+            partition: partition.clone(),
+            rows: vec![],
+            bytes: 0,
+            storing: JoinSet::new(),
+            stored: vec![],
+            begun: Arc::default(),
         }
-        Ok(())
+    }
+
+    /// Adds a new row. It waits while the encoders or the storage are behind.
+    pub async fn write(&mut self, row: Row<Summarized>) -> Result<()> {
+        self.bytes += ROW_BYTES + row.html().map_or(0, |page| page.html.len());
+        self.rows.push(row);
+        if self.bytes >= FULL_FILE_HTML { self.end_file().await } else { Ok(()) }
     }
 
     /// The files of the next state, whole and durable: the new rows, and the stored rows in `keep`. Those are known by
     /// their path, revision and time of fetching, and take `host` and `dated` from `keep`.
-    pub async fn finish(&mut self, keep: Vec<Head>) -> Result<Vec<DataFile>> {
+    /// With nothing to keep, nothing stored is read, so it may be damaged.
+    pub async fn finish(&mut self, keep: Vec<Head>) -> Result<NextFiles> {
+        self.end_file().await?;
         let mut keep: HashMap<_, _> = keep.into_iter().map(|head| (head.archive_path.clone(), head)).collect();
-        if !keep.is_empty() {
-            let mut rows = self.partition.rows_of(keep.keys().cloned().collect())?;
-            while let Some(row) = rows.try_next().await? {
-                let is_wanted = |head: &Head| head.rev_id() == row.rev_id() && head.fetched_at == row.fetched_at;
-                if keep.get(&row.archive_path).is_some_and(is_wanted)
-                    && let Some(Row { host, dated, .. }) = keep.remove(&row.archive_path)
-                {
-                    self.send(Row { host, dated, ..row }).await?;
-                }
-            }
+        let candidates = if keep.is_empty() { vec![] } else { self.partition.candidates().await? };
+        let carried = layout::carry(candidates, &keep);
+        for head in carried.iter().flat_map(|file| &file.heads) {
+            keep.remove(&head.archive_path);
         }
-        match keep.keys().next() {
-            Some(key) => {
-                Err(ErrorKind::Corrupt.because(format!("the stored row of {key} has no HTML; run with --refetch")))
-            }
-            None => self.close().await,
+        self.copy(keep).await?;
+        self.end_file().await?;
+        while let Some(done) = self.storing.join_next().await {
+            self.stored.push(done??);
         }
-    }
-
-    async fn close(&mut self) -> Result<Vec<DataFile>> {
-        let Some(Encoder { queue, thread }) = self.encoder.take() else { return Ok(vec![]) };
-        drop(queue);
-        thread.await?.context("cannot write the rows")
+        let carried = carried.into_iter().map(|file| file.location).collect();
+        Ok(NextFiles { added: mem::take(&mut self.stored), carried })
     }
 
     /// Removes whatever was written. Never call it once the files have been offered to a commit.
     pub async fn abandon(mut self) {
-        let _ = self.close().await;
-        let begun = std::mem::take(&mut *self.begun.0.lock().expect("no panic under the lock"));
-        self.partition.table.storage.discard(begun).await;
+        // A file that is cut off here may still arrive. Then it is an orphan file, which `expire` removes.
+        let _ = tokio::time::timeout(ABANDON_WITHIN, async { while self.storing.join_next().await.is_some() {} }).await;
+        self.storing.shutdown().await;
+        let begun = mem::take(&mut *self.begun.lock().expect("no panic under the lock"));
+        self.partition.stored.table.storage.discard(begun).await;
+    }
+
+    async fn copy(&mut self, mut wanted: HashMap<String, Head>) -> Result<()> {
+        let mut rows = self.partition.rows_of(wanted.keys().cloned().collect())?;
+        while let Some(row) = rows.try_next().await? {
+            let is_this = |head: &Head| head.rev_id() == row.rev_id() && head.fetched_at == row.fetched_at;
+            if wanted.get(&row.archive_path).is_some_and(is_this)
+                && let Some(Row { host, dated, .. }) = wanted.remove(&row.archive_path)
+            {
+                self.write(Row { host, dated, ..row }.map(Summarized::new)).await?;
+            }
+        }
+        match wanted.keys().next() {
+            Some(title) => Err(ErrorKind::Corrupt.because(format!("the stored row of {title} has no HTML"))),
+            None => Ok(()),
+        }
+    }
+
+    async fn end_file(&mut self) -> Result<()> {
+        while let Some(done) = self.storing.try_join_next() {
+            self.stored.push(done??);
+        }
+        if self.rows.is_empty() {
+            return Ok(());
+        }
+        // A huge page takes every encoder's turn, since encoding holds it three times.
+        let turn = ENCODING.acquire_many(share(self.bytes / FULL_FILE_HTML / 2, ENCODERS)).await?;
+        self.bytes = 0;
+        let file = store(self.partition.stored.clone(), mem::take(&mut self.rows), turn, self.begun.clone());
+        self.storing.spawn(file.in_current_span());
+        Ok(())
     }
 }
 
-async fn encode(
-    table: Table,
-    wiki_id: String,
-    begun: Begun,
-    mut rows: mpsc::UnboundedReceiver<Queued>,
-) -> Result<Vec<DataFile>> {
-    let metadata = table.metadata();
-    let schema = metadata.current_schema();
-    let arrow_schema = Arc::new(iceberg::arrow::schema_to_arrow_schema(schema)?);
-    let files = RollingFileWriterBuilder::new(
-        ParquetWriterBuilder::new(parquet_properties()?, schema.clone()),
-        FILE_BYTES,
-        table.file_io().clone(),
-        Noting(DefaultLocationGenerator::new(metadata)?, begun),
-        DefaultFileNameGenerator::new(table.data_name(), None, DataFileFormat::Parquet),
-    );
-    let spec = metadata.default_partition_spec().as_ref().clone();
-    let partition = PartitionKey::new(spec, schema.clone(), Struct::from_iter([Some(Literal::string(&wiki_id))]));
-    let mut writer = DataFileWriterBuilder::new(files).build(Some(partition)).await?;
-    while let Some((row, room)) = rows.recv().await {
-        // One row a batch, since Parquet weighs its pages only between batches.
-        let batch = columns::encode(&arrow_schema, &wiki_id, &row)?;
-        drop((row, room));
-        writer.write(batch).await?;
-    }
-    Ok(writer.close().await?)
+async fn store(
+    partition: PartitionFiles,
+    rows: Vec<Row<Summarized>>,
+    encoder_turn: SemaphorePermit<'static>,
+    begun: Arc<Mutex<Vec<String>>>,
+) -> Result<DataFile> {
+    let schema = partition.table.metadata().current_schema().clone();
+    let wiki_id = partition.value.clone();
+    let encoded = tokio::task::spawn_blocking(move || encode(&schema, &wiki_id, rows)).await?;
+    let Encoded { bytes, seal, description } = encoded.context("cannot encode the rows")?;
+    let _upload_turn = UPLOADING.acquire_many(share(bytes.len() >> 20, UPLOADS_MB)).await?;
+    drop(encoder_turn);
+
+    let file = partition.place(&format!("{}{seal}", partition.table.data_name()), description)?;
+    begun.lock().expect("no panic under the lock").push(file.file_path().into());
+    partition.table.storage.write(file.file_path(), bytes).await?;
+    Ok(file)
 }
 
-fn parquet_properties() -> Result<WriterProperties> {
-    let html = || ColumnPath::from(CONTENT_BODY);
-    Ok(WriterProperties::builder()
-        .set_compression(Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?))
-        .set_data_page_size_limit(PAGE_BYTES)
-        .set_max_row_group_bytes(Some(ROW_GROUP_BYTES))
-        // Iceberg drops a truncated bound, and a filter on a long title then skips the file that has it.
-        .set_statistics_truncate_length(None)
-        // Untruncated bounds on the HTML would put whole pages in the manifest.
-        .set_column_statistics_enabled(html(), EnabledStatistics::None)
-        .set_column_dictionary_enabled(html(), false)
-        .build())
-}
-
-/// The locations of the files that a writer has begun.
-#[derive(Clone, Default)]
-struct Begun(Arc<Mutex<Vec<String>>>);
-
-#[derive(Clone)]
-struct Noting(DefaultLocationGenerator, Begun);
-
-impl LocationGenerator for Noting {
-    fn generate_location(&self, partition: Option<&PartitionKey>, name: &str) -> String {
-        let Self(locations, Begun(begun)) = self;
-        let location = locations.generate_location(partition, name);
-        begun.lock().expect("no panic under the lock").push(location.clone());
-        location
-    }
+fn share(wanted: usize, all: u32) -> u32 {
+    wanted.clamp(1, all as usize) as u32
 }

@@ -1,11 +1,14 @@
 """`export` writes one file per good row."""
 
 import json
+import resource
+import signal
 import unicodedata
 
 import pytest
 
 from tests.cli import tables
+from tests.program import finish
 
 
 def exported(program, *flags):
@@ -61,3 +64,63 @@ def test_exporting_again_gives_the_current_pages(backfilled, enwiki):
     enwiki.edit(enwiki.titles()[1], "short")
     backfilled.fetch("enwiki")
     assert exported(backfilled, "--wiki", "enwiki") == enwiki.archive()
+
+
+def indexed(program):
+    """{archive_path: (rev_id, html)} of what the index names."""
+    out = program.folder / "out"
+    lines = map(json.loads, (out / "index.jsonl").read_text().splitlines())
+    return {line["archive_path"]: (line["rev_id"], (out / line["file"]).read_text()) for line in lines}
+
+
+def test_runs_into_one_folder_add_up(backfilled, fake, enwiki):
+    backfilled.run("export", "--out=out", "--wiki=enwiki", "--match=2004")
+    backfilled.run("export", "--out=out", "--wiki=enwiki", "--match=200[46]")
+    backfilled.run("export", "--out=out", "--wiki=dewiki")
+    wanted = {path: page for path, page in enwiki.archive().items() if "2004" in path or "2006" in path}
+    assert indexed(backfilled) == wanted | fake["dewiki"].archive()
+
+
+def test_runs_at_the_same_time_add_up_too(backfilled, fake, enwiki):
+    runs = [backfilled.start("export", "--out=out", f"--wiki={wiki_id}") for wiki_id in ["enwiki", "dewiki"] * 2]
+    for run in runs:
+        finish(run)
+    assert indexed(backfilled) == enwiki.archive() | fake["dewiki"].archive()
+
+
+def test_a_page_that_left_the_table_leaves_the_index(backfilled, enwiki):
+    backfilled.run("export", "--out=out", "--wiki=enwiki")
+    enwiki.delete(enwiki.titles()[1])
+    backfilled.fetch("enwiki")
+    backfilled.run("export", "--out=out", "--wiki=enwiki")
+    assert indexed(backfilled) == enwiki.archive()
+
+
+@pytest.mark.parametrize(("handler", "exits"), [(signal.SIG_IGN, 75), (signal.SIG_DFL, -signal.SIGXFSZ)])
+def test_a_failure_or_a_kill_halfway_leaves_the_last_export_whole(backfilled, enwiki, handler, exits):
+    before = exported(backfilled, "--wiki=enwiki")
+    enwiki.edit(enwiki.titles()[1])
+    enwiki.edit(enwiki.titles()[-1], tables.facts(300_000, 1))
+    backfilled.fetch("enwiki")
+
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, handler)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    backfilled.run("export", "--out=out", "--wiki=enwiki", exits=exits, preexec_fn=limit_file_size)
+    assert indexed(backfilled) == before
+    assert exported(backfilled, "--wiki=enwiki") == enwiki.archive()
+    assert sorted(path.name for path in (backfilled.folder / "out").iterdir()) == ["enwiki", "index.jsonl"]
+
+
+def test_an_index_of_something_else_is_not_overwritten(backfilled):
+    index = backfilled.folder / "index.jsonl"
+    index.write_text('{"mine": 1}\n')
+    assert "index.jsonl" in backfilled.run("export", "--out=.", exits=1).stderr
+    assert index.read_text() == '{"mine": 1}\n'
+
+
+def test_a_tilde_is_the_home_folder(backfilled):
+    backfilled.run("export", "--out=~/pages", env={"HOME": backfilled.folder / "home"})
+    assert (backfilled.folder / "home/pages/index.jsonl").exists()

@@ -1,8 +1,6 @@
 """The table: its shape, its rows, and tables that another engine made."""
 
-import base64
 import json
-import random
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
@@ -68,17 +66,16 @@ def test_a_good_row_holds_the_page_byte_for_byte(program, fake):
 
 @pytest.fixture
 def large_ruwiki(program, fake):
-    """Enough HTML for several row groups, under titles that agree in their first 64 bytes."""
-    ruwiki, rng = fake["ruwiki"], random.Random(1)
-    for title in ruwiki.grow(16):
-        ruwiki.edit(title, base64.b64encode(rng.randbytes(2_500_000)).decode())
+    """Enough HTML for several files, under titles that agree in their first 64 bytes."""
+    ruwiki = fake["ruwiki"]
+    for title in ruwiki.grow(8):
+        ruwiki.edit(title, tables.facts(1_500_000, title))
     program.fetch("ruwiki")
     return ruwiki
 
 
 def test_a_filter_finds_each_long_non_latin_title(program, large_ruwiki):
-    files = [pyarrow.parquet.read_metadata(path) for path in program.warehouse.rglob("*.parquet")]
-    assert max(file.num_row_groups for file in files) > 1
+    assert len(tables.data_files(program, "ruwiki")) > 1
     for path in large_ruwiki.archive():
         rows = program.rows(row_filter=EqualTo("archive_path", path), selected_fields=("wiki_id", "archive_path"))
         assert [row["archive_path"] for row in rows] == [path]
@@ -88,6 +85,24 @@ def test_manifests_hold_no_html(backfilled):
     table = backfilled.table()
     html = table.schema().find_field("content_body").field_id
     assert {html in task.file.lower_bounds for task in table.scan().plan_files()} == {False}
+
+
+def test_a_manifests_bounds_are_those_of_the_rows(backfilled):
+    rows = backfilled.rows("enwiki")
+    files = backfilled.table().inspect.files().to_pylist()
+    (metrics,) = (file["readable_metrics"] for file in files if file["partition"] == {"wiki_id": "enwiki"})
+    for name in COLUMNS.keys() - {"content_body", "error"}:
+        values = [row[name] for row in rows]
+        assert (metrics[name]["lower_bound"], metrics[name]["upper_bound"]) == (min(values), max(values)), name
+    assert metrics["error"]["null_value_count"] == metrics["error"]["value_count"] == len(rows)
+
+
+def test_our_files_are_read_by_field_id_after_a_column_is_dropped_and_added(backfilled):
+    backfilled.table().update_schema().delete_column("host").commit()
+    backfilled.table().update_schema().add_column("host", StringType()).commit()
+    assert {row["host"] for row in backfilled.rows("dewiki")} == {None}
+    backfilled.fetch("dewiki")
+    assert {row["host"] for row in backfilled.rows("dewiki")} == {"de.wikipedia.org"}
 
 
 def reversed_columns(program):
@@ -111,7 +126,7 @@ def test_a_table_with_other_field_ids_and_column_order_is_written_and_reused(pro
     assert {row["host"] for row in program.rows("enwiki")} == {"en.wikipedia.org"}
 
 
-def test_a_rerun_mends_a_duplicate(backfilled, enwiki):
+def test_a_rerun_fixes_a_duplicate(backfilled, enwiki):
     tables.append(backfilled.table(), backfilled.rows("enwiki")[:1])
     backfilled.fetch("enwiki")
     assert backfilled.pages("enwiki") == enwiki.archive()

@@ -60,7 +60,6 @@ impl Lake {
     }
 
     /// Makes an earlier snapshot the current one, and sets these properties in the same commit.
-    #[allow(dead_code)]
     pub async fn roll_back(&self, snapshot_id: i64, properties: Vec<(String, String)>) -> Result<Committed> {
         self.commit(RollBack { from: self.load().await?, to: snapshot_id, properties }).await
     }
