@@ -1,6 +1,8 @@
 # `make` alone lists the targets.
 export AWS_EC2_METADATA_DISABLED := true
+export PATH := $(PATH):$(CURDIR)/.cache/cargo-deny/bin
 
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 VENV := .cache/venv
 SUITES ?= wiki image lake airflow
 
@@ -18,7 +20,7 @@ binary: ## build the static release binary, dist/dyk-archive
 	build/static-binary
 
 image: ## build the image dyk-archive
-	docker build --tag dyk-archive $(IMAGE_FLAGS) .
+	docker build --tag dyk-archive --build-arg VERSION=$(VERSION) --build-arg NOW=$$(date +%s) $(IMAGE_FLAGS) .
 
 test: debug $(VENV)/ready ## run the unit tests, then the command-line tests
 	cargo test --locked
@@ -27,9 +29,13 @@ test: debug $(VENV)/ready ## run the unit tests, then the command-line tests
 e2e: debug $(VENV)/ready ## run against real servers, as root: make e2e SUITES="wiki lake"
 	set -e; for suite in $(SUITES); do tests/e2e/$$suite/run; done
 
-lint: $(VENV)/ready ## check format, lints and types
+limits: ## run the image under memory caps, as root; it takes minutes
+	tests/e2e/image/run tests/faults/test_limits.py
+
+lint: $(VENV)/ready ## check format, lints, types and dependencies; it needs cargo-deny
 	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --all-targets -- -D warnings -D unused_crate_dependencies
+	cargo deny --locked check licenses bans
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
@@ -45,4 +51,4 @@ $(VENV)/ready: tests/requirements.txt
 	$(VENV)/bin/pip install --quiet --requirement $<
 	touch $@
 
-.PHONY: help run demo binary image test e2e lint bench debug
+.PHONY: help run demo binary image test e2e limits lint bench debug

@@ -1,4 +1,4 @@
-"""The stated limits, in the image and under a memory cap. It takes minutes, so it runs only on demand."""
+"""The stated limits, in the image and under a memory cap. It takes minutes, so only `make limits` runs it."""
 
 import random
 
@@ -25,7 +25,8 @@ def capped(request):
 
 
 def enlarge(fake, count):
-    enwiki, dice = fake["enwiki"], random.Random(1)
+    enwiki = fake["enwiki"]
+    dice = random.Random(1)
     for title in enwiki.titles()[:count]:
         enwiki.edit(title, body=dice.randbytes(LARGEST_PAGE // 2).hex())
     fake.tick()

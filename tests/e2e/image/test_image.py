@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import tarfile
+import tomllib
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.fakewiki import WIKIS, faults
 from tests.program import ROOT, Program, finish
 from tests.services.mediawiki import MediaWiki
 
+MANIFEST = tomllib.loads((ROOT / "Cargo.toml").read_text())
 CONFINED = ["--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--memory=256m", "--memory-swap=256m"]
 
 
@@ -33,17 +35,33 @@ def test_its_labels_name_the_program_that_it_holds(description, docker):
         name.removeprefix("org.opencontainers.image."): text for name, text in description["Config"]["Labels"].items()
     }
     assert docker.run("--version").stdout.split()[:2] == [labels["title"], labels["version"]]
+    assert labels["version"] == MANIFEST["package"]["version"]
     assert labels["licenses"] == "Apache-2.0"
 
 
-def test_it_holds_the_binary_certificates_and_licences_and_nothing_else(image, tmp_path):
+@pytest.fixture
+def files(image, tmp_path):
+    """The contents of each file in the image, by its name."""
     subprocess.run(["docker", "save", "--output", tmp_path / "image.tar", image], check=True)
-    files = set()
+    files = {}
     with tarfile.open(tmp_path / "image.tar") as archive:
         for name in json.load(archive.extractfile("manifest.json"))[0]["Layers"]:
             with tarfile.open(fileobj=archive.extractfile(name)) as layer:
-                files |= {file.name for file in layer if file.size}
-    assert files == {"dyk-archive", "etc/ssl/certs/ca-certificates.crt", "licenses/dyk-archive", "licenses/kerberos"}
+                files |= {file.name: layer.extractfile(file).read() for file in layer if file.size}
+    return files
+
+
+def test_it_holds_the_binary_certificates_and_licences_and_nothing_else(files):
+    licences = {f"licenses/{name}" for name in ("crates", "dyk-archive", "glibc", "kerberos")}
+    assert set(files) == {"dyk-archive", "etc/ssl/certs/ca-certificates.crt", *licences}
+
+
+def test_it_has_the_licence_of_every_dependency_and_the_notices_that_apache_requires(files):
+    text = files["licenses/crates"].decode(errors="replace")
+    listed = set(re.findall(r"^======== (\S+) v", text, re.MULTILINE))
+    # async-trait is a macro, so none of its code is in the program.
+    assert set(MANIFEST["dependencies"]) - listed == {"async-trait"}
+    assert "Apache Iceberg Rust" in text and "aws-lc/LICENSE" in text
 
 
 def test_the_readmes_line_leaves_a_table_that_the_hosts_user_owns_and_pyiceberg_reads(image, tmp_path_factory):
@@ -88,6 +106,9 @@ def test_what_needs_no_table_needs_no_mount(docker):
     assert "enwiki" in docker.run("discover", "--wiki", "enwiki", mount=False).stdout
 
 
-def test_blubber_installs_the_packages_of_the_dockerfile():
-    blubber = set(re.findall(r"- ([\w-]+)$", (ROOT / "blubber.yaml").read_text(), re.MULTILINE))
-    assert set((ROOT / "build/packages.txt").read_text().split()) <= blubber
+def test_blubber_installs_the_packages_and_runs_the_scripts_of_the_dockerfile():
+    blubber = (ROOT / ".pipeline/blubber.yaml").read_text()
+    packages = set(re.findall(r"- ([\w-]+)$", blubber, re.MULTILINE))
+    assert set((ROOT / "build/packages.txt").read_text().split()) <= packages
+    scripts = re.compile(r"build/[\w.-]+")
+    assert set(scripts.findall(blubber)) == set(scripts.findall((ROOT / "Dockerfile").read_text()))

@@ -25,11 +25,14 @@ variants:
     includes: [toolchain]
     builders:
       - custom:
-          requirements: [build/static-kerberos]
+          requirements: [build/kerberos-source, build/static-kerberos]
           command: [build/static-kerberos]
       - custom:
           requirements: [build/static-binary, Cargo.toml, Cargo.lock, build.rs, src/]
           command: [build/static-binary]
+      - custom:
+          requirements: [build/licences, LICENSE]
+          command: [build/licences]
 
   test:
     includes: [toolchain]
@@ -46,6 +49,5 @@ variants:
       - {from: build, source: /srv/dyk-archive/dist/dyk-archive, destination: /dyk-archive}
       - {from: build, source: /etc/ssl/certs/ca-certificates.crt, destination: /etc/ssl/certs/ca-certificates.crt}
       - {from: build, source: /etc/ssl/certs/wmf-ca-certificates.crt, destination: /etc/ssl/certs/wmf-ca-certificates.crt}
-      - {from: build, source: /srv/dyk-archive/.cache/krb5/NOTICE, destination: /licenses/kerberos}
-      - {from: local, source: LICENSE, destination: /licenses/dyk-archive}
+      - {from: build, source: /srv/dyk-archive/dist/licenses, destination: /licenses}
     entrypoint: [/dyk-archive]
