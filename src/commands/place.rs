@@ -169,14 +169,34 @@ mod tests {
         }
     }
 
+    fn settings(catalog: Option<&str>, warehouse: &str) -> Result<Settings> {
+        lake_settings("a.b".parse().unwrap(), catalog, DEFAULT_CATALOG_NAME, Some(warehouse), Properties::new())
+    }
+
+    #[test]
+    fn a_rest_catalog_is_asked_for_a_warehouse_by_its_name() {
+        let settings = settings(Some("https://catalog.example.org"), "Lake").unwrap();
+        assert_eq!(settings.properties["warehouse"], "Lake");
+        assert_eq!(settings.warehouse, None);
+    }
+
+    #[test]
+    fn the_python_driver_in_pyicebergs_uri_is_dropped() {
+        let catalog = catalog_uri("postgresql+psycopg2://db.example.org/lake").unwrap();
+        assert_eq!(catalog.to_string(), "postgresql://db.example.org/lake");
+    }
+
     #[test]
     fn a_mix_that_could_not_work_is_a_usage_error() {
-        for (catalog, warehouse) in
-            [(None, "s3://lake"), (Some("thrift://hms:9083"), "/data"), (Some("mysql://db"), "/data")]
-        {
-            let settings =
-                lake_settings("a.b".parse().unwrap(), catalog, "default", Some(warehouse), Properties::new());
-            assert_eq!(settings.err().and_then(|error| ErrorKind::of(&error)), Some(ErrorKind::Configuration));
+        for (catalog, warehouse) in [
+            (None, "s3://lake"),
+            (Some("thrift://hms:9083"), "/data"),
+            (Some("thrift://hms:9083"), "lake"),
+            (Some("https://catalog.example.org"), "./data"),
+            (Some("mysql://db"), "/data"),
+        ] {
+            let error = settings(catalog, warehouse).err().unwrap();
+            assert_eq!(ErrorKind::of(&error), Some(ErrorKind::Configuration), "{warehouse}");
         }
     }
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::flags;
 use crate::error::ErrorKind;
 use crate::lake::{CatalogUri, Properties};
 use crate::secrets;
@@ -25,6 +26,10 @@ fn property(line: &str) -> Result<(String, String)> {
     let key = canonical(key.trim());
     let value = value.trim();
     secrets::hide_if_secret(&key, value);
+    if key == "kerberos.keytab" && !value.is_empty() {
+        let path = flags::path(value).map_err(|cause| ErrorKind::Configuration.because(format!("{key}: {cause}")))?;
+        return Ok((key, path.display().to_string()));
+    }
     Ok((key, value.to_owned()))
 }
 
