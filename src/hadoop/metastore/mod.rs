@@ -21,7 +21,7 @@ use self::fields::Struct;
 pub use self::locks::QueuedLock;
 use self::sasl::Levels;
 pub use self::tables::{Column, Condition, Format, NewTable, Parameters, TableEntry};
-use crate::error::{ErrorKind, is_transient};
+use crate::error::{ErrorKind, describe, is_transient};
 use crate::hadoop::HadoopConfig;
 use crate::hadoop::kerberos::Login;
 
@@ -126,7 +126,7 @@ impl Metastore {
                 return Err(error);
             }
             if attempts <= self.servers.len() {
-                tracing::warn!("{error:#}; retrying");
+                tracing::warn!("{}; retrying", describe(&error));
             } else if attempts % self.servers.len() == 0 {
                 thread::sleep(RETRY_PAUSE.mul_f64(0.5 + fastrand::f64()));
             }

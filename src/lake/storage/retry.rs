@@ -81,7 +81,7 @@ impl<S> Retrying<S> {
         let since = match &health.outage {
             Some(outage) if began < outage.end + OUTAGE_GAP => outage.start,
             _ => {
-                tracing::warn!("{path}: {}; retrying for up to {} s", describe(error), limit.as_secs());
+                tracing::warn!("retrying for up to {} s, since {path} failed: {}", limit.as_secs(), describe(error));
                 if health.has_answered { now } else { began }
             }
         };

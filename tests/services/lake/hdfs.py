@@ -89,7 +89,8 @@ class Hdfs(Server):
 
     def _make_certificate(self):
         """A secure DataNode on an unprivileged port insists on HTTPS."""
-        store, password = self.folder / "tls.jks", "throwaway"
+        store = self.folder / "tls.jks"
+        password = "throwaway"
         keytool = ["keytool", "-genkeypair", "-keyalg", "RSA", "-dname", "CN=localhost", "-storetype", "JKS"]
         self.run(*keytool, "-keystore", store, "-storepass", password, "-keypass", password)
         passwords = dict.fromkeys(["keystore.password", "keystore.keypassword", "truststore.password"], password)

@@ -20,10 +20,12 @@ appender.console.layout.pattern=%d %p %c{1}: %m%n
 class Metastore(Server):
     """With a `kdc` it wants SASL at `protection`. With `hdfs` it takes that cluster's settings, protection included,
     and keeps its warehouse there. `site` adds to hive-site.xml. `conf` serves clients as HADOOP_CONF_DIR.
+    `jars` is a folder with another release's.
     """
 
-    def __init__(self, kdc=None, hdfs=None, protection="privacy", name="metastore", port=9083, site=None):
+    def __init__(self, kdc=None, hdfs=None, protection="privacy", name="metastore", port=9083, site=None, jars=None):
         super().__init__(name, port)
+        self.jars = jars or Path(find_spec("pyspark").origin).with_name("jars")
         self.uri = f"thrift://localhost:{port}"
         self.conf = self.folder / "conf"
         self.warehouse = f"{hdfs.url}/warehouse" if hdfs else f"file://{self.folder}/warehouse"
@@ -50,7 +52,7 @@ class Metastore(Server):
         (self.folder / "log4j2.properties").write_text(LOG4J)
 
     def command(self):
-        jars = Path(find_spec("pyspark").origin).with_name("jars")
         flags = ["-Dlog4j.configurationFile=log4j2.properties", "--add-opens=java.base/java.net=ALL-UNNAMED"]
         main = Path(__file__).with_name("Metastore.java")
-        return ["java", "-Xmx768m", *jvm_flags(), *flags, "-cp", f"{self.conf}:{jars}/*", main, "-p", str(self.port)]
+        classpath = f"{self.conf}:{self.jars}/*"
+        return ["java", "-Xmx768m", *jvm_flags(), *flags, "-cp", classpath, main, "-p", str(self.port)]

@@ -17,6 +17,8 @@ class Minio(Server):
 
     def command(self):
         keys = [f"MINIO_ROOT_USER={self.access_key}", f"MINIO_ROOT_PASSWORD={self.secret_key}"]
+        # The one key of its built-in KMS, called `lake`.
+        keys.append(f"MINIO_KMS_SECRET_KEY=lake:{'A' * 43}=")
         off = ["MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off", "MINIO_SCANNER_SPEED=slowest"]
         server = [TOOLS / "minio/bin/minio", "server", "--address", f"127.0.0.1:{self.port}", "data"]
         return ["env", f"HOME={self.folder}", *keys, *off, *server]

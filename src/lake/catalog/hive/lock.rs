@@ -9,7 +9,7 @@ use anyhow::Result;
 use backon::{BackoffBuilder, ExponentialBuilder};
 
 use super::dead_locks::{MISSED_BEATS, SURVEY_EVERY, Survey, agent_name};
-use crate::error::ErrorKind;
+use crate::error::{ErrorKind, describe};
 use crate::hadoop::HadoopConfig;
 use crate::hadoop::metastore::Metastore;
 use crate::lake::TableName;
@@ -146,7 +146,7 @@ impl TableLock {
 impl Drop for TableLock {
     fn drop(&mut self) {
         if let Err(error) = self.metastore.unlock(self.id) {
-            tracing::warn!("cannot release lock {}, so the next run will: {error:#}", self.id);
+            tracing::warn!("cannot release lock {}, so the next run will: {}", self.id, describe(&error));
         }
     }
 }
@@ -157,7 +157,7 @@ fn start_heartbeats(metastore: Arc<Metastore>, id: i64, beat: Duration) -> Sende
     thread::spawn(move || {
         while stopped.recv_timeout(beat) == Err(RecvTimeoutError::Timeout) {
             if let Err(error) = metastore.heartbeat(id) {
-                tracing::debug!("no heartbeat for lock {id}: {error:#}");
+                tracing::debug!("no heartbeat for lock {id}: {}", describe(&error));
             }
         }
     });

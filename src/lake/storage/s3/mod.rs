@@ -101,7 +101,8 @@ fn classify(error: Error) -> anyhow::Error {
     let is_refusal = match status {
         // These two come with 400 and 409, and mean that the upload was slow or met another.
         _ if has_code(&error, "RequestTimeout") || has_code(&error, "OperationAborted") => false,
-        Some(StatusCode::NOT_FOUND) => has_code(&error, "NoSuchBucket"),
+        // With a code it is S3's own, for a missing bucket or encryption key. Without one it may be a gateway's.
+        Some(StatusCode::NOT_FOUND) => error.to_string().contains("<Code>"),
         Some(StatusCode::NOT_IMPLEMENTED) => true,
         Some(status) => !http::is_transient(status),
         None => matches!(error, Error::PermissionDenied { .. } | Error::Unauthenticated { .. }),
