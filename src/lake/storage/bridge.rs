@@ -13,8 +13,7 @@ use iceberg::io::{
 use iceberg::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{MissingFile, Storage};
-use crate::error;
+use super::{Storage, missing_file};
 
 impl Storage {
     pub fn file_io(&self) -> FileIO {
@@ -55,7 +54,7 @@ impl io::Storage for Bridge {
     }
 
     async fn metadata(&self, path: &str) -> Result<FileMetadata> {
-        let missing = || error::ErrorKind::Corrupt.wrap(MissingFile).context(format!("cannot read {path}"));
+        let missing = || missing_file().context(format!("cannot read {path}"));
         let size = self.storage.size(path).await.and_then(|size| size.ok_or_else(missing));
         Ok(FileMetadata { size: size.map_err(wrap)? })
     }

@@ -10,7 +10,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use bytes::Bytes;
 
-use super::{FileId, Listed, Store, clamp};
+use super::{Listed, Store, clamp};
 use crate::error::{ErrorKind, classify_io};
 
 /// A read this small is over sooner than it could be handed to another thread.
@@ -77,13 +77,6 @@ impl Store for Local {
     async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
         let folder = PathBuf::from(folder);
         blocking(move || walk(folder)).await
-    }
-
-    async fn identity(&self, path: &str) -> Result<FileId> {
-        Ok(match found(fs::metadata(path)).map_err(classify_io)? {
-            Some(file) => FileId::Inode { device: file.dev(), number: file.ino() },
-            None => FileId::of_path(path),
-        })
     }
 }
 

@@ -1,4 +1,4 @@
-//! How Iceberg's metadata names a file, and when two names mean one file.
+//! How Iceberg's metadata names a file.
 
 /// A location in Iceberg's metadata. It looks like a URL, but its path is taken literally.
 #[derive(Debug, PartialEq)]
@@ -32,21 +32,6 @@ impl<'a> Location<'a> {
             "" => String::new(),
             scheme => format!("{}://{}", scheme.to_lowercase(), self.authority),
         }
-    }
-}
-
-/// Equal for all the spellings of one file. Two files may share it, but one file never has two.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum FileId {
-    /// A local file that exists, whatever links and mounts lead to it.
-    Inode { device: u64, number: u64 },
-    /// The path alone, since a name service, a host name and an address can all stand for one server.
-    Path(String),
-}
-
-impl FileId {
-    pub(super) fn of_path(path: &str) -> Self {
-        Self::Path(normalize(path))
     }
 }
 

@@ -28,7 +28,7 @@ use chrono::{DateTime, Utc};
 
 use self::cache::Cached;
 pub use self::local::LocalDisk;
-pub use self::location::{FileId, Location};
+pub use self::location::Location;
 use self::retry::Retrying;
 use super::Properties;
 use crate::error::ErrorKind;
@@ -56,26 +56,12 @@ pub trait Store: Send + Sync {
 
     /// Every file below a folder, at any depth; none if the folder is missing.
     async fn list(&self, folder: &str) -> Result<Vec<Listed>>;
-
-    async fn identity(&self, path: &str) -> Result<FileId> {
-        Ok(FileId::of_path(path))
-    }
 }
 
 pub struct Listed {
     /// From a [`Store`], the path; from [`Storage`], the whole location.
     pub path: String,
     pub modified: DateTime<Utc>,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("the file does not exist")]
-struct MissingFile;
-
-/// Whether the error is that a file is not there, as when another process has just expired it.
-#[allow(dead_code)]
-pub fn is_missing(error: &anyhow::Error) -> bool {
-    error.chain().any(|cause| cause.is::<MissingFile>())
 }
 
 /// All the stores, each connected when first used. Its calls retry by themselves.
@@ -103,7 +89,7 @@ impl Storage {
     pub async fn read(&self, location: &str, range: Option<Range<u64>>) -> Result<Bytes> {
         let read = async {
             let (store, path) = self.resolve(location)?;
-            let bytes = store.read(path, range.clone()).await?.ok_or_else(|| ErrorKind::Corrupt.wrap(MissingFile))?;
+            let bytes = store.read(path, range.clone()).await?.ok_or_else(missing_file)?;
             match range {
                 Some(range) if range.start + (bytes.len() as u64) < range.end => Err(ErrorKind::Corrupt
                     .because(format!("the file is cut short: it should have at least {} bytes", range.end))),
@@ -125,12 +111,6 @@ impl Storage {
     pub async fn size(&self, location: &str) -> Result<Option<u64>> {
         let (store, path) = self.resolve(location)?;
         store.size(path).await.with_context(|| format!("cannot look up {location}"))
-    }
-
-    #[allow(dead_code)]
-    pub async fn identity(&self, location: &str) -> Result<FileId> {
-        let (store, path) = self.resolve(location)?;
-        store.identity(path).await.with_context(|| format!("cannot look up {location}"))
     }
 
     pub async fn delete(&self, location: &str) -> Result<()> {
@@ -198,6 +178,10 @@ impl Storage {
             }
         })
     }
+}
+
+fn missing_file() -> anyhow::Error {
+    ErrorKind::Corrupt.because("the file does not exist")
 }
 
 fn remote(store: impl Store + 'static, properties: &Properties) -> Result<Arc<dyn Store>> {

@@ -10,7 +10,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use bytes::Bytes;
 use tokio::time::Instant;
 
-use super::{FileId, Listed, Store};
+use super::{Listed, Store};
 use crate::error::{ErrorKind, describe, is_transient};
 use crate::lake::Properties;
 
@@ -111,9 +111,5 @@ impl<S: Store> Store for Retrying<S> {
 
     async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
         self.retry(folder, || self.store.list(folder)).await
-    }
-
-    async fn identity(&self, path: &str) -> Result<FileId> {
-        self.store.identity(path).await
     }
 }

@@ -100,7 +100,7 @@ async fn a_small_file_that_was_just_written_is_not_read_back() {
     assert_eq!(storage.read("/file", Some(1..3)).await.unwrap(), "yt");
     assert_eq!(store.calls.load(Relaxed), 1);
     storage.delete("/file").await.unwrap();
-    assert!(is_missing(&storage.read("/file", None).await.unwrap_err()));
+    assert!(storage.read("/file", None).await.is_err());
 }
 
 #[tokio::test]
@@ -124,27 +124,10 @@ async fn a_missing_or_short_file_is_corrupt_and_named() {
     local().write(&file, "12345".into()).await.unwrap();
     let short = local().read(&file, Some(3..6)).await.unwrap_err();
     let far_too_short = local().read(&file, Some(9..u64::MAX)).await.unwrap_err();
-    assert!(is_missing(&missing) && !is_missing(&short));
     for error in [missing, short, far_too_short] {
         assert_eq!(ErrorKind::of(&error), Some(ErrorKind::Corrupt));
         assert!(error.to_string().contains(&file));
     }
-}
-
-#[tokio::test]
-async fn a_local_file_has_one_identity_under_every_spelling() {
-    let folder = tempfile::tempdir().unwrap();
-    let top = folder.path().display();
-    let storage = local();
-    for name in ["file", "other"] {
-        storage.write(&format!("{top}/real/{name}"), "1".into()).await.unwrap();
-    }
-    std::os::unix::fs::symlink("real", folder.path().join("link")).unwrap();
-    let identity = storage.identity(&format!("{top}/real/file")).await.unwrap();
-    for spelling in [format!("file:{top}/link/file"), format!("FILE://{top}/./real//file")] {
-        assert_eq!(storage.identity(&spelling).await.unwrap(), identity);
-    }
-    assert_ne!(storage.identity(&format!("{top}/real/other")).await.unwrap(), identity);
 }
 
 #[tokio::test]

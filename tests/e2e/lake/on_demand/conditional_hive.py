@@ -12,10 +12,13 @@ from tests.services.lake.server import TOOLS
 
 # ruff: noqa: F811
 
+# These jars lack the default pool.
+POOL = {"datanucleus.connectionPoolingType": "HikariCP"}
+
 
 @pytest.fixture(scope="module")
 def plain_metastore():
-    with Metastore(name="conditional-metastore", port=9583, jars=TOOLS / "hive") as server:
+    with Metastore(name="conditional-metastore", port=9583, site=POOL, jars=TOOLS / "hive") as server:
         yield server
 
 
@@ -30,7 +33,7 @@ def test_with_the_lock_turned_off_none_is_taken(lake, proxy):
 
 def test_writers_without_a_lock_lose_no_commit(lake):
     lake.turn_the_lock_off()
-    wikis = ["cswiki", "dewiki", "enwiki", "fiwiki", "frwiki", "plwiki", "ruwiki", "ukwiki"]
+    wikis = ["cswiki", "dewiki", "enwiki", "fiwiki", "frwiki", "ptwiki", "ruwiki", "ukwiki"]
     for writer in [lake.start("fetch", f"--wiki={wiki_id}") for wiki_id in wikis]:
         finish(writer)
     assert sorted(lake.wikis_of_snapshots()) == ["bgwiki", *wikis]
