@@ -1,4 +1,4 @@
-"""The fault campaign on the embedded catalog and local files. docs/testing.md says how to make it long."""
+"""The fault campaign on the embedded catalog and local files. docs/fault-campaign.md says how to make it long."""
 
 import itertools
 import random
@@ -8,31 +8,46 @@ import threading
 import pytest
 
 from tests.fakewiki import faults
-from tests.faults import campaign
+from tests.faults import states, steps
 from tests.faults.campaign import NEVER, ROUNDS, SEED, Campaign
 from tests.faults.injectors import Disk
 from tests.faults.trial import KILLED, Trial
 from tests.program import finish
 
-FAULTS = {
-    campaign.killed: 4,
-    campaign.a_step_fails: 4,
-    campaign.a_reply_is_lost: 4,
-    campaign.an_outage_begins: 1,
-    campaign.a_rival_writes_the_same_wikis: 2,
-    campaign.expire_runs_inside_a_fetch: 2,
-    campaign.a_fetch_runs_inside_expire: 2,
-    campaign.expire_is_killed: 2,
+AT_A_STEP = {
+    steps.killed: 4,
+    steps.a_step_fails: 4,
+    steps.a_reply_is_lost: 4,
+    steps.an_outage_begins: 1,
+    steps.a_rival_writes_the_same_wikis: 2,
+    steps.expire_runs_inside_a_fetch: 2,
+    steps.expire_runs_inside_a_fetch_with_a_clock_days_ahead: 2,
+    steps.a_fetch_runs_inside_expire: 2,
+    steps.expire_is_killed: 2,
+}
+IN_THE_STATE = {
+    states.a_file_is_damaged: 6,
+    states.a_path_is_respelled: 4,
+    states.the_table_gets_a_second_name: 3,
+    states.a_writers_clock_is_wrong: 3,
 }
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("fault", AT_A_STEP)
 def test_partitions_stay_whole_and_the_exit_code_true(program, fake, fault):
-    Campaign(program, fake, Disk(program)).run(fault, FAULTS[fault])
+    Campaign(program, fake, Disk(program)).run(fault, AT_A_STEP[fault])
+
+
+@pytest.mark.parametrize("fault", IN_THE_STATE)
+def test_partitions_stay_whole_whatever_a_run_finds(program, fake, fault):
+    Campaign(program, fake).run(fault, IN_THE_STATE[fault])
 
 
 def test_a_kill_at_each_step_of_a_write_leaves_the_old_partition_or_the_new(backfilled_enwiki, fake):
-    disk, dice, before, outcomes = Disk(backfilled_enwiki), random.Random(SEED), None, []
+    disk = Disk(backfilled_enwiki)
+    dice = random.Random(SEED)
+    before = None
+    outcomes = []
     for step in itertools.count(1):
         trial = Trial(backfilled_enwiki, fake, dice, ["enwiki"], before)
         done = disk.run(trial.fetch, step, "kill")
@@ -75,9 +90,12 @@ def test_a_slow_or_broken_response_costs_only_time(program, fake):
 def test_a_signal_during_a_stalled_response_leaves_whole_partitions(program, fake):
     dice = random.Random(SEED)
     for _ in range(ROUNDS or 2):
-        trial, stalled, released = Trial(program, fake, dice), threading.Event(), threading.Event()
+        trial = Trial(program, fake, dice)
+        stalled = threading.Event()
+        released = threading.Event()
         fake.script(faults.after(stalling(stalled, released)), skip=dice.randrange(5), times=1)
-        process, number = trial.fetch(), dice.choice([signal.SIGINT, signal.SIGTERM])
+        process = trial.fetch()
+        number = dice.choice([signal.SIGINT, signal.SIGTERM])
         assert stalled.wait(60)
         process.send_signal(number)
         trial.judge(finish(process, exits=None), exits=[128 + number])

@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import threading
+import time
 
 
 class Cut(Exception):
@@ -12,10 +13,29 @@ class Cut(Exception):
         self.last_words = last_words
 
 
+class Late(Exception):
+    """Raised by `on_request`: the client's connection is closed, and the server gets the chunk `seconds` later."""
+
+    def __init__(self, seconds):
+        self.seconds = seconds
+        self.over = threading.Event()
+
+    def deliver(self, chunk, client, server):
+        try:
+            hang_up(client)
+            time.sleep(self.seconds)
+            server.sendall(chunk)
+            # The server's reply, if it has one, ends the connection.
+            time.sleep(0.5)
+        finally:
+            self.over.set()
+
+
 class Proxy:
     """Relays to a port on loopback while it is used as a context manager.
 
-    `on_request` and `on_reply` are called with each chunk before it is passed on. They may block, or raise `Cut`.
+    `on_request` and `on_reply` are called with each chunk before it is passed on. They may block,
+    or raise `Cut` or `Late`.
     """
 
     def __init__(self, upstream_port, listener=None):
@@ -62,6 +82,8 @@ class Proxy:
                 return sink.shutdown(socket.SHUT_WR)
             except Cut as cut:
                 client.sendall(cut.last_words)
+            except Late as late:
+                late.deliver(chunk, client, sink)
         hang_up(source)
         hang_up(sink)
 

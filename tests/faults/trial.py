@@ -4,6 +4,8 @@ import json
 import signal
 from collections import Counter
 
+from pyiceberg.exceptions import NoSuchTableError
+
 WIKIS = ["enwiki", "ruwiki", "zhwiki"]
 KILLED = -signal.SIGKILL
 
@@ -11,16 +13,30 @@ KILLED = -signal.SIGKILL
 def state(program):
     """Each wiki's pages, and each snapshot's wiki."""
     pages = {wiki_id: {} for wiki_id in WIKIS}
-    snapshots = program.snapshots() if program.env.get("DYK_CATALOG") or program.warehouse.exists() else []
-    for row in program.rows() if snapshots else []:
+    try:
+        table = program.table() if program.env.get("DYK_CATALOG") or program.warehouse.exists() else None
+    except NoSuchTableError:
+        table = None
+    snapshots = table.snapshots() if table else []
+    for row in table.scan().to_arrow().to_pylist() if snapshots else []:
         assert row["archive_path"] not in pages[row["wiki_id"]], f"{row['archive_path']} is there twice"
         pages[row["wiki_id"]][row["archive_path"]] = (row["rev_id"], row["content_body"])
     return pages, {snapshot.snapshot_id: snapshot.summary["dyk.wiki"] for snapshot in snapshots}
 
 
+def files_of(table):
+    """Its metadata file, and all that its current snapshot needs."""
+    files = [table.metadata_location]
+    if snapshot := table.current_snapshot():
+        files += [snapshot.manifest_list, *(manifest.manifest_path for manifest in snapshot.manifests(table.io))]
+    return files + [task.file.file_path for task in table.scan().plan_files()]
+
+
 def change(wiki, dice):
     """Edits one page for certain, and may add or delete another."""
-    wiki.edit(dice.choice(wiki.titles()), body=dice.randbytes(dice.choice([10, 500, 5000])).hex())
+    title = dice.choice(wiki.titles())
+    wiki.edit(title)
+    wiki.touch(title, f"<!-- {dice.randbytes(dice.choice([10, 500, 5000])).hex()} -->")
     rest = {"enwiki": "{}/May", "ruwiki": "{}-05", "zhwiki": "{}年5月"}[wiki.id].format(dice.randrange(2030, 2034))
     if wiki.prefix + rest not in wiki.pages:
         wiki.edit(wiki.prefix + rest)
@@ -30,7 +46,9 @@ def change(wiki, dice):
 
 class Trial:
     def __init__(self, program, fake, dice, wikis=None, before=None):
-        self.program, self.fake, self.dice = program, fake, dice
+        self.program = program
+        self.fake = fake
+        self.dice = dice
         self.wikis = wikis or dice.sample(WIKIS, 2)
         self.old, self.old_snapshots = before or state(program)
         fake.heal()
@@ -56,7 +74,7 @@ class Trial:
         for done in fetches:
             assert done.returncode in exits, f"exit {done.returncode}: {done.stderr}"
             assert done.returncode != 0 or pages == self.new, f"exit 0, but the table is old: {done.stderr}"
-        if len(fetches) == 1 and fetches[0].returncode == 75:
+        if len(fetches) == 1 and fetches[0].returncode in (1, 75):
             self.judge_failure(fetches[0], pages)
 
     def judge_failure(self, done, pages):
@@ -65,7 +83,7 @@ class Trial:
         if reports is None:
             assert pages == self.old, f"no wiki was begun, but the table is new: {done.stderr}"
             return
-        assert any(report["exit_code"] == 75 for report in reports), done.stdout
+        assert any(report["exit_code"] == done.returncode for report in reports), done.stdout
         for report in reports:
             if "unknown" not in (report["error"] or ""):
                 expected = self.old if report["exit_code"] else self.new
