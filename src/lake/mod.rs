@@ -16,6 +16,8 @@ mod register;
 mod settings;
 mod state;
 mod storage;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};

@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 
 from tests.faults.injectors import skewed
-from tests.faults.trial import Trial, files_of
+from tests.faults.trial import files_of
 from tests.program import finish
 
 DAY = 86_400
@@ -30,11 +30,10 @@ def a_file_is_damaged(trial, _):
     # `expire` reads no data file, so it sees only that one is lost or cut.
     expire = finish(trial.expire(), exits=0 if kind == "flipped" else 1)
     assert kind == "flipped" or location.rpartition("/")[2] in expire.stderr, expire.stderr
-    after = Trial(trial.program, trial.fake, trial.dice, before=trial.after)
-    fetch = finish(after.fetch(), exits=None)
+    trial.go_on()
+    fetch = finish(trial.fetch(), exits=None)
     store(table, location, sound)
-    after.judge(fetch, exits=(0, 1))
-    trial.after = after.after
+    trial.judge(fetch, exits=(0, 1))
 
 
 def damaged(content, kind, dice):
@@ -98,12 +97,13 @@ def age(folder, days):
 
 def a_writers_clock_is_wrong(trial, _):
     """By less than Kerberos and S3 refuse. Writers with the right time go on after it."""
+    trial.judge(finish(trial.fetch()))
+    trial.go_on()
     seconds = trial.dice.choice([-240, -90, 90, 240])
     trial.judge(finish(trial.fetch(skewed(trial.program, seconds))))
-    after = Trial(trial.program, trial.fake, trial.dice, before=trial.after)
-    fetch = finish(after.fetch())
+    trial.go_on()
+    fetch = finish(trial.fetch())
     # A REST catalog stamps such a commit with its own time, and may refuse until that has caught up.
-    expire = finish(after.expire(), exits=None)
+    expire = finish(trial.expire(), exits=None)
     assert expire.returncode == 0 or (expire.returncode == 1 and "HTTP 400" in expire.stderr), expire.stderr
-    after.judge(fetch)
-    trial.after = after.after
+    trial.judge(fetch)

@@ -57,6 +57,10 @@ class Trial:
         fake.tick()
         self.new = self.old | {wiki_id: fake[wiki_id].archive() for wiki_id in self.wikis}
 
+    def go_on(self):
+        """After a verdict, changes the wikis again within the same round."""
+        self.__init__(self.program, self.fake, self.dice, before=self.after)
+
     def fetch(self, env=None):
         wikis = [f"--wiki={wiki_id}" for wiki_id in self.wikis]
         return self.program.start("fetch", *wikis, "--allow-shrink", "--json", env=env)

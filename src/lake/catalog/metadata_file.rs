@@ -28,7 +28,7 @@ pub async fn read_metadata(storage: &Storage, location: &str) -> Result<TableMet
 }
 
 /// The location and content of the file after `previous`, or of a new table's first.
-pub fn new_file(previous: Option<&str>, metadata: &TableMetadata) -> Result<(String, Bytes)> {
+pub fn new_metadata_file(previous: Option<&str>, metadata: &TableMetadata) -> Result<(String, Bytes)> {
     let folder = metadata.metadata_location()?;
     let version = previous.and_then(version_of).map_or(0, |version| version + 1);
     // Java and PyIceberg both still find the version in a name with this last part, which makes it unique.

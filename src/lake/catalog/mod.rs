@@ -15,8 +15,10 @@ use bytes::Bytes;
 use iceberg::spec::TableMetadata;
 use iceberg::{TableRequirement, TableUpdate};
 
+#[cfg(test)]
+pub use self::metadata_file::new_metadata_file;
 pub use self::metadata_file::{is_metadata_file, read_metadata, version_of};
-pub use self::pointer::{Pointer, PointerCatalog};
+use self::pointer::{Pointer, PointerCatalog};
 use self::sql::{Database, Sql};
 use super::storage::Storage;
 use super::{CatalogUri, Properties, Settings};

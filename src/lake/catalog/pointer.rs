@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use iceberg::spec::{FormatVersion, SortOrder, TableMetadata, TableMetadataBuilder};
 
-use super::metadata_file::{new_file, read_metadata};
+use super::metadata_file::{new_metadata_file, read_metadata};
 use super::{Catalog, Current, Next, Swap};
 use crate::error::ErrorKind;
 use crate::lake::deletion::lost_race_to_create;
@@ -92,7 +92,7 @@ impl Catalog for PointerCatalog {
 
     async fn create(&self) -> Result<Swap> {
         let metadata = self.first_metadata().await?;
-        let (file, content) = new_file(None, &metadata)?;
+        let (file, content) = new_metadata_file(None, &metadata)?;
         let swap = async {
             self.storage.write(&file, content).await?;
             self.pointer.create(&file, &metadata).await
@@ -118,7 +118,7 @@ impl Catalog for PointerCatalog {
     }
 
     fn metadata_file(&self, from: &Current, to: &TableMetadata) -> Result<Option<(String, Bytes)>> {
-        new_file(Some(&from.file), to).map(Some)
+        new_metadata_file(Some(&from.file), to).map(Some)
     }
 
     async fn swap(&self, from: &Current, to: &Next) -> Result<Swap> {

@@ -28,7 +28,7 @@ const METADATA_FILES_KEPT: usize = 10;
 #[derive(Default)]
 pub(super) struct Queue {
     waiting: Mutex<Vec<Member>>,
-    turn: tokio::sync::Mutex<()>,
+    pub(super) turn: tokio::sync::Mutex<()>,
 }
 
 impl Lake {
