@@ -1,7 +1,11 @@
 """Rule 7: one wiki, one atomic commit, whoever else writes and whenever the writer dies."""
 
+import re
+import shlex
 import signal
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -19,6 +23,7 @@ def gate(fake):
 
 
 def start_refetch(program, fake, *flags):
+    fake["enwiki"].edit(fake["enwiki"].titles()[0])
     process = program.start("fetch", "--wiki", "enwiki", "--refetch", *flags)
     fake.wait_for(4, wiki="enwiki", api="rest")
     return process
@@ -34,7 +39,8 @@ def test_25_processes_on_an_empty_warehouse_lose_no_commit(program, fake, round_
 
 
 def test_a_partition_is_replaced_in_one_snapshot_and_the_old_one_stays_readable(backfilled, enwiki):
-    before, snapshots = backfilled.rows(), backfilled.snapshots()
+    before = backfilled.rows()
+    snapshots = backfilled.snapshots()
     enwiki.edit(enwiki.titles()[1])
     report = backfilled.fetch("enwiki")
     *earlier, latest = backfilled.snapshots()
@@ -82,3 +88,39 @@ def test_a_signal_ends_a_long_wait(program, fake):
     fake.wait_for()
     process.terminate()
     assert finish(process, exits=None, timeout=30).returncode == 143
+
+
+def test_a_catalog_that_another_program_holds_is_waited_for_aloud(backfilled, enwiki):
+    enwiki.edit(enwiki.titles()[1])
+    with closing(sqlite3.connect(backfilled.warehouse / "catalog.db")) as session:
+        # As Spark does, it leaves a query half read.
+        session.execute("BEGIN")
+        session.execute("SELECT * FROM iceberg_tables").fetchone()
+        process = backfilled.start("fetch", "--wiki=enwiki")
+        assert any("locked by another program" in line for line in process.stderr)
+    finish(process)
+    assert backfilled.pages("enwiki") == enwiki.archive()
+
+
+def test_a_lost_catalog_is_noticed_and_the_command_that_it_prints_brings_the_table_back(backfilled, fake):
+    rows = backfilled.rows()
+    (backfilled.warehouse / "catalog.db").unlink()
+    for command in (["validate"], ["discover", "--wiki=frwiki", "--check-write"], ["fetch", "--wiki=frwiki"]):
+        error = backfilled.run(*command, exits=1).stderr
+        advice = re.search("`dyk-archive (register .*?)`", error)[1]
+    backfilled.run(*shlex.split(advice))
+    assert backfilled.rows() == rows
+    backfilled.fetch("frwiki")
+
+
+def test_register_never_moves_a_table_that_exists(backfilled):
+    table = backfilled.table()
+    assert "already exists" in backfilled.run("register", table.metadata.metadata_log[0].metadata_file, exits=1).stderr
+    assert backfilled.table().metadata_location == table.metadata_location
+
+
+def test_register_refuses_a_state_that_is_not_whole(backfilled):
+    table = backfilled.table()
+    table.io.delete(table.current_snapshot().manifest_list)
+    done = backfilled.run("register", table.metadata_location, "--table=trial.pages", exits=1)
+    assert table.current_snapshot().manifest_list in done.stderr

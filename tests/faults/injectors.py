@@ -43,7 +43,11 @@ class Disk:
 
     def __init__(self, program):
         self.log = program.folder / "syscalls.log"
-        self.env = {"LD_PRELOAD": library(program, "syscalls"), "FAULT_LOG": self.log, "FAULT_FOLDER": program.warehouse}
+        self.env = {
+            "LD_PRELOAD": library(program, "syscalls"),
+            "FAULT_LOG": self.log,
+            "FAULT_FOLDER": program.warehouse,
+        }
 
     def run(self, start, step, fault, dice=None):
         self.log.write_text("")
@@ -67,7 +71,8 @@ def stopped(process):
 class Wire:
     """A step is a chunk that the binary sends through `proxy`, where `env` sends it.
 
-    A connection that fails is closed, every other time with `error_answer` first. `timeout` is the binary's, in seconds.
+    A connection that fails is closed, every other time with `error_answer` first.
+    `timeout` is the binary's, in seconds.
     """
 
     def __init__(self, proxy, env, error_answer=b"", timeout=30):

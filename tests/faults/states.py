@@ -1,4 +1,4 @@
-"""Faults that are there before a run starts: a damaged file, a path with two spellings, a second name, a wrong clock."""
+"""Faults that are there before a run: a damaged file, a path with two spellings, a second name, a wrong clock."""
 
 import os
 import time

@@ -69,6 +69,11 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
+/// The caller stands still meanwhile.
+fn in_another_process(world: &World, rival: Option<Rival>) {
+    std::thread::scope(|scope| drop(scope.spawn(|| block_on(act_as_rival(world, rival)))));
+}
+
 async fn act_as_rival(world: &World, rival: Option<Rival>) {
     let lake = world.lake();
     match rival {
@@ -148,9 +153,8 @@ fn config() -> ProptestConfig {
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
 }
 
-fn run(protocol: Protocol, steps: Vec<Step>) {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
-    runtime.block_on(play(protocol, steps));
+fn block_on(work: impl Future<Output = ()>) {
+    tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap().block_on(work);
 }
 
 proptest! {
@@ -158,12 +162,12 @@ proptest! {
 
     #[test]
     fn behind_a_pointer_the_table_stays_whole_and_every_report_is_true(steps in vec(step(), 1..7)) {
-        run(Protocol::Pointer, steps);
+        block_on(play(Protocol::Pointer, steps));
     }
 
     #[test]
     fn behind_a_rest_catalog_the_table_stays_whole_and_every_report_is_true(steps in vec(step(), 1..7)) {
-        run(Protocol::Rest, steps);
+        block_on(play(Protocol::Rest, steps));
     }
 }
 

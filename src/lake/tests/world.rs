@@ -214,12 +214,12 @@ impl Catalog for World {
         let Some(script) = self.next(|script| &mut script.swaps) else {
             return Ok(self.apply(&request).map_or(Swap::Conflict, |()| Swap::Done));
         };
-        super::act_as_rival(self, script.rival_before).await;
+        super::in_another_process(self, script.rival_before);
         let outcomes: Vec<_> = (0..script.arrivals).map(|_| self.apply(&request)).collect();
         if script.arrives_late {
             self.state().late.push(request);
         }
-        super::act_as_rival(self, script.rival_after).await;
+        super::in_another_process(self, script.rival_after);
         Ok(match (script.reply, outcomes.last()) {
             (Reply::Truth, Some(Some(()))) => Swap::Done,
             (Reply::Truth, Some(None)) | (Reply::Conflict, _) => Swap::Conflict,

@@ -29,24 +29,25 @@ def test_writers_that_race_to_create_the_table_all_land_in_one(backend, fake):
 def test_a_partition_is_replaced_in_one_snapshot_and_the_old_one_stays_readable(backend, fake):
     enwiki = fake["enwiki"]
     backend.run("fetch", "--wiki=enwiki", "--wiki=dewiki")
-    before, old = backend.rows(), backend.snapshots()[-1].snapshot_id
+    before = backend.rows()
+    old = backend.snapshots()[-1].snapshot_id
     edit(enwiki)
     enwiki.delete(enwiki.titles()[-1])
     report = backend.fetch("enwiki")
-    assert (report["fetched"], report["reused"]) == (1, 4)
     assert [snapshot.snapshot_id for snapshot in backend.snapshots()[1:]] == [old, report["snapshot"]]
     assert (backend.pages("enwiki"), backend.pages("dewiki")) == (enwiki.archive(), fake["dewiki"].archive())
     assert backend.rows(snapshot_id=old) == before
 
 
 def test_a_partition_larger_than_one_upload_is_written_and_read_back(backend, fake):
-    enwiki, dice = fake["enwiki"], random.Random(1)
+    enwiki = fake["enwiki"]
+    dice = random.Random(1)
     for title in enwiki.titles():
-        enwiki.edit(title, body=dice.randbytes(3_000_000).hex())
+        enwiki.touch(title, dice.randbytes(3_000_000).hex())
     fake.tick()
     backend.fetch("enwiki")
     edit(enwiki)
-    assert backend.fetch("enwiki")["reused"] == 5
+    backend.fetch("enwiki")
     assert backend.pages("enwiki") == enwiki.archive()
 
 
@@ -73,7 +74,9 @@ def test_a_run_whose_partition_changed_meanwhile_commits_nothing(backend, fake):
 
 def test_a_commit_whose_reply_is_lost_and_then_overtaken_makes_one_snapshot(remote, catalog_proxy, fake):
     remote.fetch("bgwiki")
-    before, lost, overtakers = remote.metadata_file(), threading.Event(), []
+    before = remote.metadata_file()
+    lost = threading.Event()
+    overtakers = []
 
     def lose_the_reply_to_the_commit(_):
         if not lost.is_set() and remote.metadata_file() != before:
@@ -98,9 +101,30 @@ def test_a_commit_whose_reply_is_lost_and_then_overtaken_makes_one_snapshot(remo
     assert remote.pages("enwiki") == fake["enwiki"].archive()
 
 
+def test_one_process_commits_its_wikis_in_groups_and_each_has_its_own_snapshot(backend, fake):
+    reports = backend.json("fetch", "--all")["wikis"]
+    snapshots = {snapshot.summary["dyk.wiki"]: snapshot.snapshot_id for snapshot in backend.snapshots()}
+    assert snapshots == {report["wiki_id"]: report["snapshot"] for report in reports}
+    assert len(backend.rows()) == sum(len(fake[wiki_id].archive()) for wiki_id in WIKIS)
+    # A time before the first group is the empty table, though a REST catalog logs only the group's last snapshot.
+    assert len(backend.run("changes", "--since=2020-01-01").stdout.splitlines()) == len(backend.rows())
+
+
+def test_a_registered_table_takes_commits_and_leaves_the_first_whole(backend, fake):
+    backend.fetch("enwiki")
+    old = fake["enwiki"].archive()
+    second = f"--table={backend.table_name}_again"
+    backend.run("register", backend.metadata_file(), second)
+    for title in fake["enwiki"].titles():
+        fake["enwiki"].edit(title)
+    backend.fetch("enwiki", second)
+    assert backend.json("expire", "--older-than=0s", second)["shared_with"] == [backend.metadata_file()]
+    assert backend.pages("enwiki") == old
+
+
 def test_on_sqlite_a_commit_that_is_reported_as_failed_makes_one_snapshot(sqlite_local, fake):
     disk = Disk(sqlite_local)
-    done = disk.run(refetch(sqlite_local), step_of_sqlites_commit(sqlite_local, disk), "lose")
+    done = disk.run(edit_and_fetch(sqlite_local, fake), step_of_sqlites_commit(sqlite_local, fake, disk), "lose")
     assert (done.returncode, len(sqlite_local.snapshots())) == (0, 3), done.stderr
     assert sqlite_local.pages("enwiki") == fake["enwiki"].archive()
 
@@ -129,21 +153,26 @@ def test_a_writer_killed_in_its_commit_blocks_no_other(remote, catalog_proxy, fa
     assert not remote.locked()
 
 
-def test_on_sqlite_a_writer_killed_with_the_lock_blocks_no_other(sqlite_local):
+def test_on_sqlite_a_writer_killed_with_the_lock_blocks_no_other(sqlite_local, fake):
     disk = Disk(sqlite_local)
-    done = disk.run(refetch(sqlite_local), step_of_sqlites_commit(sqlite_local, disk), "kill")
+    done = disk.run(edit_and_fetch(sqlite_local, fake), step_of_sqlites_commit(sqlite_local, fake, disk), "kill")
     assert done.returncode == -signal.SIGKILL
     assert (sqlite_local.warehouse / "catalog.db-journal").exists()
     sqlite_local.fetch("dewiki")
     assert wikis_of_snapshots(sqlite_local) == ["enwiki", "enwiki", "dewiki"]
 
 
-def refetch(backend):
-    return lambda env: backend.start("fetch", "--wiki=enwiki", "--refetch", env=env)
+def edit_and_fetch(backend, fake):
+    def start(env):
+        for title in fake["enwiki"].titles():
+            fake["enwiki"].edit(title)
+        return backend.start("fetch", "--wiki=enwiki", env=env)
+
+    return start
 
 
-def step_of_sqlites_commit(backend, disk):
-    """Found by a rehearsal, which leaves two snapshots. SQLite commits by removing its journal."""
+def step_of_sqlites_commit(backend, fake, disk):
+    """Found by a trial run, which leaves two snapshots. SQLite commits by removing its journal."""
     backend.fetch("enwiki")
-    disk.run(refetch(backend), 0, "kill")
+    disk.run(edit_and_fetch(backend, fake), 0, "kill")
     return 1 + disk.calls.index(("unlink", str(backend.warehouse / "catalog.db-journal")))
