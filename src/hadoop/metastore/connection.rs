@@ -108,8 +108,11 @@ impl Connection {
 
     /// After an error the connection is of no more use, and the call may or may not have been carried out.
     pub fn call(&mut self, method: &str, arguments: Struct, limit: Duration) -> Result<Reply> {
-        self.socket.get_mut().deadline = Instant::now() + limit;
-        self.exchange(method, arguments)
+        let began = Instant::now();
+        self.socket.get_mut().deadline = began + limit;
+        let reply = self.exchange(method, arguments);
+        tracing::debug!("{method}: {} ms", began.elapsed().as_millis());
+        reply
     }
 
     fn exchange(&mut self, method: &str, arguments: Struct) -> Result<Reply> {

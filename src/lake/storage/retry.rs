@@ -51,13 +51,15 @@ impl<S> Retrying<S> {
         Ok(Self { store, limit, health: Mutex::default() })
     }
 
-    async fn retry<T, F: Future<Output = Result<T>>>(&self, path: &str, call: impl Fn() -> F) -> Result<T> {
+    async fn retry<T, F: Future<Output = Result<T>>>(&self, verb: &str, path: &str, call: impl Fn() -> F) -> Result<T> {
         let backoff = ExponentialBuilder::new().with_min_delay(SHORTEST_PAUSE).with_max_delay(LONGEST_PAUSE);
         let mut pauses = backoff.with_jitter().without_max_times().build();
         let mut first_failure = None;
         loop {
             let began = Instant::now();
-            let error = match call().await {
+            let outcome = call().await;
+            tracing::debug!("{verb} {path}: {} ms", began.elapsed().as_millis());
+            let error = match outcome {
                 Err(error) if is_transient(&error) => error,
                 outcome => {
                     *self.health.lock().expect("no panic under the lock") = Health { has_answered: true, outage: None };
@@ -93,23 +95,23 @@ impl<S> Retrying<S> {
 #[async_trait]
 impl<S: Store> Store for Retrying<S> {
     async fn size(&self, path: &str) -> Result<Option<u64>> {
-        self.retry(path, || self.store.size(path)).await
+        self.retry("size", path, || self.store.size(path)).await
     }
 
     async fn read(&self, path: &str, range: Option<Range<u64>>) -> Result<Option<Bytes>> {
-        self.retry(path, || self.store.read(path, range.clone())).await
+        self.retry("read", path, || self.store.read(path, range.clone())).await
     }
 
     /// Names are unique, so what a retry overwrites can only be an earlier attempt.
     async fn put(&self, path: &str, bytes: Bytes) -> Result<()> {
-        self.retry(path, || self.store.put(path, bytes.clone())).await
+        self.retry("put", path, || self.store.put(path, bytes.clone())).await
     }
 
     async fn delete(&self, path: &str) -> Result<()> {
-        self.retry(path, || self.store.delete(path)).await
+        self.retry("delete", path, || self.store.delete(path)).await
     }
 
     async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
-        self.retry(folder, || self.store.list(folder)).await
+        self.retry("list", folder, || self.store.list(folder)).await
     }
 }

@@ -17,6 +17,7 @@ use chrono::{DateTime, Utc};
 use futures::stream::FuturesUnordered;
 use futures::{StreamExt, TryStreamExt};
 use hdfs_native::client::FileStatus;
+use hdfs_native::file::FileWriter;
 use hdfs_native::{Client, HdfsError, WriteOptions};
 use tokio::sync::OnceCell;
 
@@ -67,7 +68,7 @@ impl Hdfs {
         let client = self.client().await?;
         let size = bytes.len();
         let upload = async {
-            let mut writer = client.create(path, WriteOptions::default().overwrite(true)).await?;
+            let mut writer = create(client, path).await?;
             writer.write_bytes(bytes).await?;
             close::close(client, path, writer, size).await
         };
@@ -82,6 +83,15 @@ impl Hdfs {
             entries.push(entry);
         }
         Ok(entries)
+    }
+}
+
+/// It overwrites only where an earlier attempt has left a file. Otherwise a request that was given up, and arrives late,
+/// could empty the file that a retry has written.
+async fn create(client: &Client, path: &str) -> hdfs_native::Result<FileWriter> {
+    match client.create(path, WriteOptions::default()).await {
+        Err(HdfsError::AlreadyExists(_)) => client.create(path, WriteOptions::default().overwrite(true)).await,
+        outcome => outcome,
     }
 }
 
