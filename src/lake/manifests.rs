@@ -37,10 +37,9 @@ impl Table {
 
     /// A file that seems lost or damaged may only have expired since this state was loaded. That is transient.
     pub async fn confirm_damage(&self, error: anyhow::Error) -> anyhow::Error {
-        if ErrorKind::of(&error) != Some(ErrorKind::Corrupt) {
-            return error;
-        }
-        let Ok(Some(latest)) = self.catalog.load().await else { return error };
+        let is_corrupt = ErrorKind::of(&error) == Some(ErrorKind::Corrupt);
+        let Some(catalog) = self.catalog.as_ref().filter(|_| is_corrupt) else { return error };
+        let Ok(Some(latest)) = catalog.load().await else { return error };
         if self.metadata().snapshots().all(|own| latest.metadata.snapshot_by_id(own.snapshot_id()).is_some()) {
             return error;
         }

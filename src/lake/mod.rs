@@ -90,12 +90,12 @@ impl Lake {
                 *storage = (Storage::new(properties.clone(), self.settings.local_disk()), properties);
             }
         }
-        self.checked(current.file, current.metadata).map(Some)
+        self.checked(current.file, current.metadata, Some(self.catalog.clone())).map(Some)
     }
 
-    fn checked(&self, file: String, metadata: Arc<TableMetadata>) -> Result<Table> {
+    fn checked(&self, file: String, metadata: Arc<TableMetadata>, catalog: Option<Arc<dyn Catalog>>) -> Result<Table> {
         (self.settings.blueprint.check)(&self.name, &metadata)?;
-        Table::new(self.name.clone(), file, metadata, self.storage(), self.catalog.clone())
+        Table::new(self.name.clone(), file, metadata, self.storage(), catalog)
     }
 
     pub async fn load(&self) -> Result<Table> {

@@ -12,7 +12,7 @@ impl Lake {
     pub async fn register(&self, file: &str) -> Result<Table> {
         self.settings.check_durable()?;
         let metadata = read_metadata(&self.storage(), file).await?;
-        let table = self.checked(file.to_owned(), metadata.into())?;
+        let table = self.checked(file.to_owned(), metadata.into(), None)?;
         Inventory::default().check_whole(&table, table.snapshot().into_iter()).await?;
         let register = || async {
             let error = match self.catalog.register(file, table.metadata()).await? {

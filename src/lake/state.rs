@@ -19,7 +19,8 @@ pub struct Table {
     pub name: TableName,
     pub state: iceberg::table::Table,
     pub storage: Storage,
-    pub(super) catalog: Arc<dyn Catalog>,
+    /// `None` for a state that was not loaded from the catalog.
+    pub(super) catalog: Option<Arc<dyn Catalog>>,
     /// The current snapshot's manifest list, which every change of a group reads.
     pub(super) current_manifests: Arc<OnceCell<Vec<ManifestFile>>>,
 }
@@ -30,15 +31,15 @@ impl Table {
         file: String,
         metadata: Arc<TableMetadata>,
         storage: Storage,
-        catalog: Arc<dyn Catalog>,
+        catalog: Option<Arc<dyn Catalog>>,
     ) -> Result<Self> {
         let state = state_of(&name, &file, metadata, storage.file_io())?;
         Ok(Self { name, state, storage, catalog, current_manifests: Arc::default() })
     }
 
-    /// Another state, with the same storage and catalog.
+    /// A state on the same storage that was not loaded from the catalog.
     pub(super) fn at(&self, file: String, metadata: Arc<TableMetadata>) -> Result<Self> {
-        Self::new(self.name.clone(), file, metadata, self.storage.clone(), self.catalog.clone())
+        Self::new(self.name.clone(), file, metadata, self.storage.clone(), None)
     }
 
     /// Empty if a REST catalog names none.

@@ -273,6 +273,24 @@ def test_damage_in_a_snapshot_that_goes_does_not_stop_it(backfilled, history):
     assert ids(backfilled) == history[-1:]
 
 
+def test_a_commit_that_was_killed_between_its_files_does_not_stop_it(backfilled, history):
+    table = backfilled.table()
+    local(table.current_snapshot().manifest_list).unlink()
+    backfilled.catalog().drop_table(backfilled.table_name)
+    backfilled.run("register", table.metadata.metadata_log[-1].metadata_file)
+    backfilled.run("expire")
+    assert ids(backfilled) == history[:-1]
+
+
+def test_a_later_state_in_an_unknown_format_stops_it(backfilled, history):
+    current = local(backfilled.table().metadata_location)
+    later = current.with_name("00099-later.metadata.json")
+    later.write_text(json.dumps(json.loads(current.read_text()) | {"format-version": 9}))
+    before = files(backfilled)
+    assert later.name in backfilled.run(*NOW, exits=1).stderr
+    assert before <= files(backfilled)
+
+
 def test_a_delete_that_fails_is_named_and_stops_no_other(backfilled, history):
     stuck = local(backfilled.table().metadata_location).with_name("statistics.puffin")
     (stuck / "not a file").mkdir(parents=True)

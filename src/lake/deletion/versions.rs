@@ -8,7 +8,9 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
+use iceberg::spec::TableMetadata;
 use itertools::Itertools;
+use serde_json::Value;
 
 use super::FileName;
 use crate::error::ErrorKind;
@@ -37,13 +39,7 @@ pub struct Versions {
 
 impl Versions {
     pub async fn read(table: &Table, stored: impl Iterator<Item = &str>) -> Result<Self> {
-        let read = async |location: &str| match read_metadata(&table.storage, location).await {
-            Ok(metadata) => Ok(Some((location.to_owned(), metadata))),
-            // It is being written, or its writer was killed.
-            Err(error) if ErrorKind::of(&error) == Some(ErrorKind::Corrupt) => Ok(None),
-            Err(error) => Err(error),
-        };
-        let reads = stored.filter(|location| is_metadata_file(location)).map(read);
+        let reads = stored.filter(|location| is_metadata_file(location)).map(|location| read_if_whole(table, location));
         let mut files = stream::iter(reads).buffer_unordered(READS_AT_ONCE);
         let mut found = Self { versions: vec![], followed: HashSet::new(), followed_in: HashSet::new() };
         while let Some(file) = files.try_next().await? {
@@ -97,4 +93,20 @@ impl Versions {
             None => !self.followed.contains(&name),
         }
     }
+}
+
+/// `None` for a file that is being written, or whose writer was killed.
+async fn read_if_whole(table: &Table, location: &str) -> Result<Option<(String, TableMetadata)>> {
+    let error = match read_metadata(&table.storage, location).await {
+        Ok(metadata) => return Ok(Some((location.to_owned(), metadata))),
+        Err(error) if ErrorKind::of(&error) == Some(ErrorKind::Corrupt) => error,
+        Err(error) => return Err(error),
+    };
+    // A whole file of this table in a form that we do not know may be another table's current one.
+    let content = table.storage.read(location, None).await.unwrap_or_default();
+    let fields: Value = serde_json::from_slice(&content).unwrap_or_default();
+    if fields["table-uuid"] == table.metadata().uuid().to_string() {
+        return Err(error.context("no file is deleted while it is unknown what another state of the table needs"));
+    }
+    Ok(None)
 }

@@ -4,6 +4,7 @@ mod put;
 mod reader;
 mod world;
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -37,8 +38,14 @@ fn rival() -> impl Strategy<Value = Rival> {
     prop_oneof![
         (0..KEYS).prop_map(Rival::Put),
         (0..KEYS).prop_map(Rival::PutAndExpire),
-        select(vec![Rival::SetProperty, Rival::LateRequests]),
+        select(vec![Rival::Expire, Rival::SetProperty, Rival::LateRequests]),
     ]
+}
+
+/// Which calls fail: a few of the first, or all from some point on, as for a process that was killed.
+fn failures(calls: usize) -> impl Strategy<Value = VecDeque<bool>> {
+    let for_good = (1..calls).prop_map(|sound| [vec![false; sound], vec![true; 999]].concat().into());
+    prop_oneof![3 => vec_deque(prop::bool::weighted(0.15), 0..calls), 1 => for_good]
 }
 
 fn script() -> impl Strategy<Value = Script> {
@@ -53,11 +60,11 @@ fn script() -> impl Strategy<Value = Script> {
             reply,
         },
     );
-    // A catalog that goes away for good, after some loads.
-    let outage = (1..4usize).prop_map(|loads| [vec![false; loads], vec![true; 99]].concat().into());
-    let loads = prop_oneof![3 => vec_deque(prop::bool::weighted(0.2), 0..4), 1 => outage];
-    (vec_deque(swap, 0..3), loads, vec_deque(prop::bool::weighted(0.1), 0..20))
-        .prop_map(|(swaps, loads, store_calls)| Script { swaps, loads, store_calls })
+    (vec_deque(swap, 0..3), failures(4), failures(12)).prop_map(|(swaps, loads, store_calls)| Script {
+        swaps,
+        loads,
+        store_calls,
+    })
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -85,9 +92,9 @@ async fn act_as_rival(world: &World, rival: Option<Rival>) {
             lake.update_properties(move |_| vec![("note".into(), value.clone())]).await.unwrap();
         }
         Some(Rival::LateRequests) => world.deliver_late_requests(),
-        None => {}
+        Some(Rival::Expire) | None => {}
     }
-    if let Some(Rival::PutAndExpire(_)) = rival {
+    if let Some(Rival::Expire | Rival::PutAndExpire(_)) = rival {
         expire_history(world, &lake).await.unwrap();
     }
 }
@@ -135,7 +142,7 @@ async fn take(world: &World, step: Step) {
 async fn play(protocol: Protocol, steps: Vec<Step>) {
     let world = World::new(protocol).unwrap();
     let mut reader = Reader::default();
-    for step in steps.into_iter().chain([Step::Meanwhile(Rival::LateRequests)]) {
+    for step in steps.into_iter().chain([Rival::Expire, Rival::LateRequests].map(Step::Meanwhile)) {
         take(&world, step).await;
         reader.check(&world.state());
     }

@@ -51,6 +51,7 @@ pub enum Reply {
 pub enum Rival {
     Put(i32),
     PutAndExpire(i32),
+    Expire,
     SetProperty,
     /// Not a process: the requests that were held up arrive.
     LateRequests,
