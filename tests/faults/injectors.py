@@ -128,7 +128,7 @@ class Requests:
 
     STATUSES = (200, 204, 301, 400, 401, 403, 404, 408, 409, 412, 429, 500, 502, 503, 504)
     # A gateway that gives one of the others has dropped the request.
-    BEFORE_A_LATE_ARRIVAL = (408, 409, 429, 502, 503, 504)
+    BEFORE_A_LATE_ARRIVAL = (408, 429, 502, 503, 504)
 
     def __init__(self, relay, env):
         self.relay = relay
@@ -152,7 +152,9 @@ class Requests:
         def misbehave(request):
             if fault == "late":
                 held.append(request)
-                return Response(dice.choice(self.BEFORE_A_LATE_ARRIVAL))
+                # To a commit, a gateway may also answer 409 while it has another copy on its way.
+                conflict = (409,) if b'"updates"' in request.body else ()
+                return Response(dice.choice(self.BEFORE_A_LATE_ARRIVAL + conflict))
             first = self.relay.forward(request)
             if fault == "any status":
                 return Response(dice.choice(self.STATUSES))

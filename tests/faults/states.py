@@ -5,8 +5,9 @@ import time
 import uuid
 from pathlib import Path
 
+from pyiceberg.table import StaticTable
+
 from tests.faults.injectors import skewed
-from tests.faults.trial import files_of
 from tests.program import finish
 
 DAY = 86_400
@@ -78,16 +79,29 @@ def the_table_gets_a_second_name(trial, _):
     table = trial.program.table()
     files = [table.metadata_location, *(entry.metadata_file for entry in table.metadata.metadata_log)]
     second = f"{trial.program.table_name}_again"
-    other = catalog.register_table(second, trial.dice.choice(files))
+    # An earlier `expire` may have broken some of those states.
+    whole = [file for file in files if is_whole(StaticTable.from_metadata(file))]
+    other = catalog.register_table(second, trial.dice.choice(whole))
+    age(table.location().removeprefix("file://"), days=4)
     if trial.dice.random() < 0.5:
         finish(trial.expire())
-        assert all(other.io.new_input(file).exists() for file in files_of(other)), "the second table lost a file"
+        assert is_whole(other), "the second table lost a file"
     else:
-        age(table.location().removeprefix("file://"), days=4)
-        # After an earlier round of this kind, the older state may have lost files to `expire`.
-        assert finish(trial.expire({"DYK_TABLE": second}), exits=None).returncode in (0, 1)
+        finish(trial.expire({"DYK_TABLE": second}))
     catalog.drop_table(second)
     trial.judge(fetch)
+
+
+def is_whole(table):
+    """Whether its metadata file is there, and all that its current snapshot needs."""
+    try:
+        files = [table.metadata_location, *(task.file.file_path for task in table.scan().plan_files())]
+    except FileNotFoundError:
+        return False
+    # PyIceberg remembers the manifests that it has read.
+    if snapshot := table.current_snapshot():
+        files.append(snapshot.manifest_list)
+    return all(table.io.new_input(file).exists() for file in files)
 
 
 def age(folder, days):

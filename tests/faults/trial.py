@@ -24,14 +24,6 @@ def state(program):
     return pages, {snapshot.snapshot_id: snapshot.summary["dyk.wiki"] for snapshot in snapshots}
 
 
-def files_of(table):
-    """Its metadata file, and all that its current snapshot needs."""
-    files = [table.metadata_location]
-    if snapshot := table.current_snapshot():
-        files += [snapshot.manifest_list, *(manifest.manifest_path for manifest in snapshot.manifests(table.io))]
-    return files + [task.file.file_path for task in table.scan().plan_files()]
-
-
 def change(wiki, dice):
     """Edits one page for certain, and may add or delete another."""
     title = dice.choice(wiki.titles())
