@@ -6,9 +6,9 @@ use itertools::Itertools;
 use super::flags;
 use crate::error::ErrorKind;
 use crate::lake::{CatalogUri, Properties};
-use crate::secrets;
+use crate::{hadoop, secrets};
 
-const HADOOP_PREFIXES: [&str; 6] = ["dfs.", "fs.", "hadoop.", "hive.", "ipc.", "metastore."];
+const HADOOP_PREFIXES: [&str; 5] = ["dfs.", "fs.", "hadoop.", "hive.", "ipc."];
 
 /// Each text has one `KEY=VALUE` a line. Of two values for one key, the later wins.
 pub fn parse(texts: &[String]) -> Result<Properties> {
@@ -46,7 +46,7 @@ fn canonical(key: &str) -> String {
 /// A key of any storage passes, since only the table says which storage it is on.
 pub fn refuse_unused(properties: &Properties, catalog: &CatalogUri) -> Result<()> {
     let is_rest = matches!(catalog, CatalogUri::Rest(_));
-    let is_used = |key: &str| is_for_storage(key) || is_for_hadoop(key) || (is_rest && is_for_rest(key));
+    let is_used = |key: &str| is_for_storage(key) || hadoop::is_known_key(key) || (is_rest && is_for_rest(key));
     let Some(key) = properties.keys().filter(|key| !is_used(key)).sorted().next() else { return Ok(()) };
     let cause = if is_for_rest(key) {
         "only a REST catalog uses it, and --catalog is not one"
@@ -56,15 +56,9 @@ pub fn refuse_unused(properties: &Properties, catalog: &CatalogUri) -> Result<()
     Err(ErrorKind::Configuration.because(format!("--property {key} would have no effect: {cause}")))
 }
 
+/// The storage itself refuses the S3 keys that it does not support, before it touches a file.
 fn is_for_storage(key: &str) -> bool {
-    key.starts_with("s3.") || key.starts_with("client.") || key == "storage.retry-timeout-ms"
-}
-
-fn is_for_hadoop(key: &str) -> bool {
-    HADOOP_PREFIXES
-        .iter()
-        .chain(&["iceberg.hive.", "iceberg.engine.hive.", "kerberos."])
-        .any(|prefix| key.starts_with(prefix))
+    ["s3.", "client.", "fs.s3a."].iter().any(|prefix| key.starts_with(prefix)) || key == "storage.retry-timeout-ms"
 }
 
 fn is_for_rest(key: &str) -> bool {

@@ -8,6 +8,7 @@
 mod config;
 pub mod gssapi;
 pub mod kerberos;
+mod keys;
 #[cfg(static_kerberos)]
 mod linked;
 pub mod metastore;
@@ -19,6 +20,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 pub use self::config::HadoopConfig;
+pub use self::keys::is_known_key;
 use crate::error::{ErrorKind, classify_io};
 
 /// Whether this build has the fix to hdfs-native that `build/static-binary` makes. It can go when a release has it.

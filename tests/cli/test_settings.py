@@ -25,6 +25,8 @@ FETCH = ["fetch", "--wiki", "bgwiki"]
         ([*FETCH, "--table", "no_namespace"], "--table"),
         ([*FETCH, "--property", "no-value"], "--property"),
         ([*FETCH, "--property", "write.format.default=orc"], "write.format.default"),
+        ([*FETCH, "--property", "dfs.replicaton=2"], "dfs.replicaton"),
+        ([*FETCH, "--property", "kerberos.keytap=mine"], "kerberos.keytap"),
         ([*FETCH, "--property", "Token=made-up"], "only a REST catalog"),
         ([*FETCH, "--catalog", "thrift://127.0.0.1:1", "--catalog-name", "lake"], "--catalog-name"),
         ([*FETCH, "--catalog", "sqlite:catalog.db?mode=ro"], "--catalog"),
