@@ -8,8 +8,6 @@ use crate::error::ErrorKind;
 use crate::lake::{CatalogUri, Properties};
 use crate::{hadoop, secrets};
 
-const HADOOP_PREFIXES: [&str; 5] = ["dfs.", "fs.", "hadoop.", "hive.", "ipc."];
-
 /// Each text has one `KEY=VALUE` a line. Of two values for one key, the later wins.
 pub fn parse(texts: &[String]) -> Result<Properties> {
     let lines = texts.iter().flat_map(|text| text.trim_start_matches('\u{feff}').split(['\n', '\r']));
@@ -23,7 +21,8 @@ fn property(line: &str) -> Result<(String, String)> {
         .split_once('=')
         .filter(|(key, _)| is_key(key.trim()))
         .ok_or_else(|| ErrorKind::Configuration.because("--property must be KEY=VALUE, with one property a line"))?;
-    let key = canonical(key.trim());
+    // Iceberg's keys are all in lower case. Hadoop's have capitals, as in `fs.defaultFS`.
+    let key = hadoop::known_key(key.trim()).unwrap_or_else(|| key.trim().to_lowercase());
     let value = value.trim();
     secrets::hide_if_secret(&key, value);
     if key == "kerberos.keytab" && !value.is_empty() {
@@ -33,20 +32,10 @@ fn property(line: &str) -> Result<(String, String)> {
     Ok((key, value.to_owned()))
 }
 
-/// Iceberg's keys are all in lower case. Hadoop's keys have capitals, as in `fs.defaultFS` or a name service's name.
-fn canonical(key: &str) -> String {
-    let lower = key.to_ascii_lowercase();
-    match HADOOP_PREFIXES.iter().find(|prefix| lower.starts_with(*prefix)) {
-        _ if lower == "fs.defaultfs" => "fs.defaultFS".into(),
-        Some(prefix) => format!("{prefix}{}", &key[prefix.len()..]),
-        None => lower,
-    }
-}
-
 /// A key of any storage passes, since only the table says which storage it is on.
 pub fn refuse_unused(properties: &Properties, catalog: &CatalogUri) -> Result<()> {
     let is_rest = matches!(catalog, CatalogUri::Rest(_));
-    let is_used = |key: &str| is_for_storage(key) || hadoop::is_known_key(key) || (is_rest && is_for_rest(key));
+    let is_used = |key: &str| is_for_storage(key) || hadoop::known_key(key).is_some() || (is_rest && is_for_rest(key));
     let Some(key) = properties.keys().filter(|key| !is_used(key)).sorted().next() else { return Ok(()) };
     let cause = if is_for_rest(key) {
         "only a REST catalog uses it, and --catalog is not one"
@@ -77,7 +66,8 @@ mod tests {
             ("S3.Endpoint", "s3.endpoint"),
             ("fs.defaultFS", "fs.defaultFS"),
             ("FS.DEFAULTFS", "fs.defaultFS"),
-            ("Dfs.ha.namenodes.Analytics", "dfs.ha.namenodes.Analytics"),
+            ("DFS.Replication", "dfs.replication"),
+            ("Dfs.HA.namenodes.Analytics", "dfs.ha.namenodes.Analytics"),
         ] {
             assert_eq!(parse(&[format!("{typed}=Value")]).unwrap(), Properties::from([(key.into(), "Value".into())]));
         }

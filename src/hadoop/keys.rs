@@ -59,8 +59,14 @@ const PREFIXES: &[&str] = &[
     "fs.viewfs.mounttable",
 ];
 
-pub fn is_known_key(key: &str) -> bool {
-    let key = key.to_ascii_lowercase();
-    KEYS.iter().any(|known| key.eq_ignore_ascii_case(known))
-        || PREFIXES.iter().any(|prefix| format!("{key}.").starts_with(&format!("{}.", prefix.to_ascii_lowercase())))
+/// A known key, typed in any case, as Hadoop spells it. The name of a name service keeps the case that it has.
+pub fn known_key(typed: &str) -> Option<String> {
+    let whole = KEYS.iter().find(|known| typed.eq_ignore_ascii_case(known)).map(|known| known.to_string());
+    whole.or_else(|| {
+        PREFIXES.iter().find_map(|prefix| {
+            let (start, rest) = typed.split_at_checked(prefix.len())?;
+            let matches = start.eq_ignore_ascii_case(prefix) && (rest.is_empty() || rest.starts_with('.'));
+            matches.then(|| format!("{prefix}{rest}"))
+        })
+    })
 }

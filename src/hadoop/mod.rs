@@ -20,7 +20,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 pub use self::config::HadoopConfig;
-pub use self::keys::is_known_key;
+pub use self::keys::known_key;
 use crate::error::{ErrorKind, classify_io};
 
 /// Whether this build has the fix to hdfs-native that `build/static-binary` makes. It can go when a release has it.
