@@ -8,44 +8,45 @@ use std::time::Duration;
 
 use hdfs_native::file::FileWriter;
 use hdfs_native::{Client, HdfsError, Result};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
-const FIRST_PAUSE: Duration = Duration::from_millis(10);
-/// With longer pauses, there is nothing to gain.
-const LAST_PAUSE: Duration = Duration::from_millis(320);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
+/// With longer pauses, there is little to gain.
+const LONGEST_PAUSE: Duration = Duration::from_millis(300);
 
 /// Closes a file to which `size` bytes were written.
 pub async fn close(client: &Client, path: &str, mut writer: FileWriter, size: usize) -> Result<()> {
     if size == 0 {
         return writer.close().await;
     }
-    tokio::select! {
+    let round_trip = tokio::select! {
         biased;
         closed = writer.close() => return closed,
-        () = last_block_is_committed(client, path, size) => {}
-    }
+        round_trip = last_block_is_committed(client, path, size) => round_trip,
+    };
     // The DataNodes have all the data. From here on, `close` is one request, and can be dropped at any point.
-    for limit in pauses() {
-        if let Ok(closed) = timeout(limit, writer.close()).await {
+    let mut pause = SHORTEST_PAUSE;
+    while pause < LONGEST_PAUSE {
+        if let Ok(closed) = timeout(2 * round_trip + pause, writer.close()).await {
             return closed.or_else(unless_already_closed);
         }
+        pause *= 2;
     }
     writer.close().await.or_else(unless_already_closed)
 }
 
 /// A file shows its full length only after the client's first request to complete it.
-async fn last_block_is_committed(client: &Client, path: &str, size: usize) {
-    for pause in pauses() {
+/// Gives the time that the NameNode took for its last answer.
+async fn last_block_is_committed(client: &Client, path: &str, size: usize) -> Duration {
+    let mut pause = SHORTEST_PAUSE;
+    loop {
         sleep(pause).await;
+        let asked = Instant::now();
         if client.get_file_info(path).await.is_ok_and(|status| status.length == size) {
-            return;
+            return asked.elapsed();
         }
+        pause = pause.mul_f32(1.5).min(LONGEST_PAUSE);
     }
-    std::future::pending().await
-}
-
-fn pauses() -> impl Iterator<Item = Duration> {
-    std::iter::successors(Some(FIRST_PAUSE), |pause| Some(pause.mul_f32(1.5))).take_while(|&pause| pause <= LAST_PAUSE)
 }
 
 /// A request whose answer was not waited for may have completed the file.
