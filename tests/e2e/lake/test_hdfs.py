@@ -14,13 +14,13 @@ from tests.services.lake.hadoop import write_site
 def bare(hive, spark):
     """With a table that Java's Iceberg made beforehand, at a location with no scheme."""
     hive.fetch("bgwiki")
-    model = hive.table_name
-    hive.table_name = hive.env["DYK_TABLE"] = f"{model}_bare"
+    model_name = hive.table_name
+    hive.table_name = hive.env["DYK_TABLE"] = f"{model_name}_bare"
     hive.location = f"/wmf/data/{hive.table_name}"
     # Spark 3.5's SQL would add the scheme, which that of 3.1 does not.
     iceberg = spark._jvm.org.apache.iceberg
     catalog = iceberg.spark.Spark3Util.loadIcebergCatalog(spark._jsparkSession, "lake")
-    model = catalog.loadTable(iceberg.catalog.TableIdentifier.parse(model))
+    model = catalog.loadTable(iceberg.catalog.TableIdentifier.parse(model_name))
     name = iceberg.catalog.TableIdentifier.parse(hive.table_name)
     catalog.createTable(name, model.schema(), model.spec(), hive.location, {})
     return hive
@@ -64,6 +64,15 @@ def test_a_lost_file_exits_1_and_is_named(hive):
     lost = table.current_snapshot().manifest_list
     table.io.delete(lost)
     assert lost in hive.run("export", "--wiki=bgwiki", "--out=out", exits=1).stderr
+
+
+def test_a_block_that_no_datanode_holds_exits_1_and_names_its_file(hive, hdfs):
+    hive.fetch("bgwiki")
+    (task,) = hive.table().scan().plan_files()
+    hdfs.lose_blocks_of(task.file.file_path)
+    message = hive.run("export", "--wiki=bgwiki", "--out=out", exits=1).stderr
+    assert task.file.file_path in message
+    assert "lost one of its blocks" in message
 
 
 def test_an_outage_of_the_namenode_costs_no_page(hive, fake):

@@ -76,7 +76,8 @@ def test_all_25_wikis_land_and_spark_reads_the_same_rows(in_image, spark, hive, 
 
     in_image("fetch", "--all")
     in_image("validate")
-    backfill, snapshot = served(), hive.table().current_snapshot()
+    backfill = served()
+    snapshot = hive.table().current_snapshot()
     assert select() == backfill
 
     # Parquet cuts its statistics at 64 bytes unless told otherwise, and a filter then misses such rows.

@@ -1,5 +1,6 @@
 """Kerberos for the metastore and HDFS: protection levels, tickets, keytabs, refusals and a pair of NameNodes."""
 
+import copy
 import os
 import shutil
 import socket
@@ -21,7 +22,7 @@ from tests.services.lake.metastore import Metastore
 
 LEVELS = ["authentication", "integrity", "privacy"]
 FETCH = ["fetch", "--wiki=enwiki"]
-REHEARSAL = ["discover", "--check-write", "--wiki=enwiki"]
+DRY_RUN = ["discover", "--check-write", "--wiki=enwiki"]
 # What a signed or encrypted message starts with (RFC 4121).
 WRAP_TOKEN = b"\x05\x04"
 
@@ -53,9 +54,8 @@ def client(request, hive, hdfs, tmp_path):
     """The binary, for which that server is the first that it meets."""
     if request.param == "namenode":
         hive.env |= {"DYK_CATALOG": f"sqlite:{tmp_path}/catalog.db", "DYK_WAREHOUSE": f"{hdfs.url}/warehouse"}
-    hive.principal_key = {"metastore": "hive.metastore", "namenode": "dfs.namenode"}[
-        request.param
-    ] + ".kerberos.principal"
+    prefix = {"metastore": "hive.metastore", "namenode": "dfs.namenode"}[request.param]
+    hive.principal_key = f"{prefix}.kerberos.principal"
     return hive
 
 
@@ -102,7 +102,8 @@ def test_the_wire_is_protected_as_the_level_says(on_pair, fake, level):
     on_pair.fetch("bgwiki", f"--property=hadoop.rpc.protection={level}")
     sent = {"metastore": [], "namenode": []}
     with Proxy(on_pair.catalog_port) as metastore, Proxy(on_pair.storage_port) as namenode:
-        metastore.on_request, namenode.on_request = sent["metastore"].append, sent["namenode"].append
+        metastore.on_request = sent["metastore"].append
+        namenode.on_request = sent["namenode"].append
         on_pair.fetch(
             "enwiki",
             f"--catalog={on_pair.catalog_at(metastore.port)}",
@@ -123,7 +124,9 @@ def test_a_warehouse_without_a_host_is_on_the_default_file_system(on_pair, fake,
 
 def test_a_run_carries_on_when_the_active_namenode_dies(on_pair, pair, static, fake):
     """The last test on the pair, since the first NameNode stays down."""
+    under_test = copy.deepcopy(on_pair)
     static(on_pair)
+    assert "static build" in on_pair.run("--version").stdout
     on_pair.fetch("bgwiki")
     fake.script(faults.after(pair.fail_over), wiki="enwiki", api="rest", times=1)
     on_pair.fetch("enwiki", "--property=dfs.ha.namenodes.pair=first, second")
@@ -132,6 +135,10 @@ def test_a_run_carries_on_when_the_active_namenode_dies(on_pair, pair, static, f
     on_pair.run("export", "--wiki=enwiki", "--out=out")
     exported = sorted(file.read_text() for file in (on_pair.folder / "out/enwiki").iterdir())
     assert exported == sorted(html for _, html in fake["enwiki"].archive().values())
+    is_plain = "plain cargo build" in under_test.run("--version").stdout
+    flags = ["--wiki=enwiki", "--property=storage.retry-timeout-ms=0"]
+    done = under_test.run("validate", *flags, exits=75 if is_plain else 0)
+    assert ("this is a plain cargo build" in done.stderr) == is_plain
 
 
 def test_a_keytab_needs_no_cache_and_no_place_to_write(hive, kdc, fake):
@@ -189,7 +196,8 @@ def test_an_expired_ticket_exits_1(client, kdc, refused, tmp_path):
 
 
 def test_a_keytab_with_an_old_key_exits_1(client, kdc, refused, tmp_path):
-    principal, keytab = client.table_name.split(".")[0], tmp_path / "old.keytab"
+    principal = client.table_name.split(".")[0]
+    keytab = tmp_path / "old.keytab"
     kdc.admin("addprinc", "-randkey", principal)
     kdc.admin("ktadd", "-k", keytab, principal)
     kdc.admin("cpw", "-randkey", principal)
@@ -217,7 +225,7 @@ def test_a_client_without_hadoops_configuration_exits_2(client, refused):
     assert "needs Kerberos" in refused(client, HADOOP_CONF_DIR=None, exits=2)
 
 
-@pytest.mark.parametrize("command", [FETCH, REHEARSAL], ids=["fetch", "rehearsal"])
+@pytest.mark.parametrize("command", [FETCH, DRY_RUN], ids=["fetch", "dry run"])
 def test_a_user_who_may_only_read_exits_1(hive, hdfs, kdc, refused, tmp_path, command):
     hive.fetch("bgwiki")
     hdfs.shell("-chmod", "-R", "go-w", hive.table().location())

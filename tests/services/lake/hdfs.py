@@ -1,6 +1,7 @@
 """HDFS 2.7.4: one NameNode and one DataNode."""
 
 import os
+import re
 from contextlib import ExitStack
 
 from tests.services.lake.hadoop import jvm_flags, security, write_site
@@ -75,6 +76,18 @@ class Hdfs(Server):
         """`hdfs dfs`, as the superuser."""
         ticket = {"KRB5CCNAME": self.kdc.ticket("hdfs/localhost", self.folder / "admin.ccache")} if self.kdc else {}
         return self.run(*self.java("fs.FsShell", *arguments), env=os.environ | ticket)
+
+    def lose_blocks_of(self, location):
+        """The DataNode restarts without them, and the NameNode learns that."""
+        path = re.escape(location.removeprefix(self.url))
+        blocks = re.findall(rf"allocate (blk_\d+)_.* for {path}$", self.log.read_text(), re.MULTILINE)
+        assert blocks, location
+        self.datanode.stop()
+        for block in blocks:
+            next(self.folder.glob(f"data/dfs/data/**/{block}")).unlink()
+        self.datanode.log.unlink()
+        self.datanode.start()
+        self.datanode.provision()
 
     def prepare(self):
         write_site(self.conf / "core-site.xml", self.core_site)

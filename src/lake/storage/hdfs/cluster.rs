@@ -109,7 +109,10 @@ impl Cluster {
                     self.root.host_str().unwrap_or_default()
                 ))
             }
-            // The text goes on with all that the client knows of each DataNode.
+            // This text ends with the list of the DataNodes that hold the block.
+            HdfsError::DataTransferError(text) if text == "All DataNodes failed: []" => {
+                ErrorKind::Corrupt.because("HDFS has lost one of its blocks: no DataNode holds it")
+            }
             HdfsError::DataTransferError(text) if text.starts_with("All DataNodes failed") => {
                 self.data_node_error("all the DataNodes that hold it failed")
             }

@@ -9,9 +9,11 @@ mod erasure;
 use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use backon::{ConstantBuilder, Retryable};
 use bytes::{Bytes, BytesMut};
 use chrono::{DateTime, Utc};
 use futures::stream::FuturesUnordered;
@@ -29,6 +31,8 @@ use crate::error::ErrorKind;
 use crate::lake::Properties;
 
 const FOLDERS_AT_ONCE: usize = 16;
+/// A NameNode that has just taken over may not know yet where a new block is.
+const LOST_BLOCK_RETRIES: ConstantBuilder = ConstantBuilder::new().with_delay(Duration::from_secs(2)).with_max_times(3);
 
 /// One NameNode or name service.
 pub struct Hdfs {
@@ -62,6 +66,21 @@ impl Hdfs {
             Err(HdfsError::FileNotFound(_)) => Ok(None),
             Err(error) => Err(self.cluster.classify(error)),
         }
+    }
+
+    async fn read_once(&self, path: &str, range: Option<Range<u64>>) -> Result<Option<Bytes>> {
+        let Some(file) = self.ask(self.client().await?.read(path)).await? else { return Ok(None) };
+        let range = clamp(range, file.file_length() as u64);
+        let size = (range.end - range.start) as usize;
+        let mut pieces = file.read_range_stream(range.start as usize, size);
+        let mut bytes = BytesMut::with_capacity(size);
+        while let Some(piece) = self.ask(pieces.try_next()).await?.flatten() {
+            bytes.extend_from_slice(&piece);
+        }
+        if bytes.len() < size {
+            return Err(ErrorKind::Transient.because(format!("the DataNodes sent {} of {size} bytes", bytes.len())));
+        }
+        Ok(Some(bytes.freeze()))
     }
 
     async fn write(&self, path: &str, bytes: Bytes) -> Result<()> {
@@ -103,18 +122,10 @@ impl Store for Hdfs {
     }
 
     async fn read(&self, path: &str, range: Option<Range<u64>>) -> Result<Option<Bytes>> {
-        let Some(file) = self.ask(self.client().await?.read(&normalize(path))).await? else { return Ok(None) };
-        let range = clamp(range, file.file_length() as u64);
-        let size = (range.end - range.start) as usize;
-        let mut pieces = file.read_range_stream(range.start as usize, size);
-        let mut bytes = BytesMut::with_capacity(size);
-        while let Some(piece) = self.ask(pieces.try_next()).await?.flatten() {
-            bytes.extend_from_slice(&piece);
-        }
-        if bytes.len() < size {
-            return Err(ErrorKind::Transient.because(format!("the DataNodes sent {} of {size} bytes", bytes.len())));
-        }
-        Ok(Some(bytes.freeze()))
+        let path = normalize(path);
+        let is_corrupt = |error: &anyhow::Error| ErrorKind::of(error) == Some(ErrorKind::Corrupt);
+        let read = || self.read_once(&path, range.clone());
+        read.retry(LOST_BLOCK_RETRIES).when(is_corrupt).await
     }
 
     async fn put(&self, path: &str, bytes: Bytes) -> Result<()> {

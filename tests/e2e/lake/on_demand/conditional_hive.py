@@ -4,7 +4,8 @@ import queue
 
 import pytest
 
-from tests.e2e.lake.test_hive import ALTER, at, deliver, fresh, lake, method_of, proxy  # noqa: F401
+from tests.e2e.lake.hive.conftest import fresh, lake, proxy  # noqa: F401
+from tests.e2e.lake.hive.plain import ALTER, at, deliver, method_of
 from tests.faults.proxy import Cut
 from tests.program import finish
 from tests.services.lake.metastore import Metastore
