@@ -70,7 +70,7 @@ def test_a_block_that_no_datanode_holds_exits_1_and_names_its_file(hive, hdfs):
     hive.fetch("bgwiki")
     (task,) = hive.table().scan().plan_files()
     hdfs.lose_blocks_of(task.file.file_path)
-    message = hive.run("export", "--wiki=bgwiki", "--out=out", exits=1).stderr
+    message = hive.run("export", "--wiki=bgwiki", "--out=out", "--property=storage.retry-timeout-ms=0", exits=1).stderr
     assert task.file.file_path in message
     assert "lost one of its blocks" in message
 

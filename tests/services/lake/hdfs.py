@@ -74,8 +74,11 @@ class Hdfs(Server):
 
     def shell(self, *arguments):
         """`hdfs dfs`, as the superuser."""
+        return self.as_superuser("fs.FsShell", *arguments)
+
+    def as_superuser(self, main, *arguments):
         ticket = {"KRB5CCNAME": self.kdc.ticket("hdfs/localhost", self.folder / "admin.ccache")} if self.kdc else {}
-        return self.run(*self.java("fs.FsShell", *arguments), env=os.environ | ticket)
+        return self.run(*self.java(main, *arguments), env=os.environ | ticket)
 
     def lose_blocks_of(self, location):
         """The DataNode restarts without them, and the NameNode learns that."""
@@ -88,6 +91,9 @@ class Hdfs(Server):
         self.datanode.log.unlink()
         self.datanode.start()
         self.datanode.provision()
+        # The NameNode takes no removals from the first report after a restart.
+        self.as_superuser("hdfs.tools.DFSAdmin", "-triggerBlockReport", self.hdfs_site["dfs.datanode.ipc.address"])
+        wait_until(lambda: self.datanode.log.read_text().count("sent block report") > 1, "the second block report")
 
     def prepare(self):
         write_site(self.conf / "core-site.xml", self.core_site)

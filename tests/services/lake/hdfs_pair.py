@@ -1,6 +1,5 @@
 """HDFS with two NameNodes, as the name service `pair`. They share their edits in a folder, and fail over by hand."""
 
-import os
 import shutil
 
 from tests.services.lake.hdfs import Hdfs
@@ -48,9 +47,7 @@ class HdfsPair(Hdfs):
         self._activate("second")
 
     def _activate(self, node):
-        ticket = {"KRB5CCNAME": self.kdc.ticket("hdfs/localhost", self.folder / "admin.ccache")}
-        command = self.java("hdfs.tools.DFSHAAdmin", "-transitionToActive", "--forceactive", node)
-        self.run(*command, env=os.environ | ticket)
+        self.as_superuser("hdfs.tools.DFSHAAdmin", "-transitionToActive", "--forceactive", node)
 
 
 class SecondNameNode(Server):

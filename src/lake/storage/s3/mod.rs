@@ -99,8 +99,9 @@ fn classify(error: Error) -> anyhow::Error {
     static STATUS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"status code: (\d{3})").expect("it is valid"));
     let status = STATUS.captures(&error.to_string()).and_then(|found| found[1].parse::<StatusCode>().ok());
     let is_refusal = match status {
-        // These two come with 400 and 409, and mean that the upload was slow or met another.
-        _ if has_code(&error, "RequestTimeout") || has_code(&error, "OperationAborted") => false,
+        // The upload was too slow, or met an earlier attempt.
+        _ if has_code(&error, "RequestTimeout") => false,
+        Some(StatusCode::CONFLICT) => false,
         // With a code it is S3's own, for a missing bucket or encryption key. Without one it may be a gateway's.
         Some(StatusCode::NOT_FOUND) => error.to_string().contains("<Code>"),
         Some(StatusCode::NOT_IMPLEMENTED) => true,
