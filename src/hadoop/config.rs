@@ -18,8 +18,6 @@ const MAX_INCLUDE_DEPTH: usize = 5;
 const DEFAULT_FS: &str = "fs.defaultFS";
 /// The name that Hadoop still takes for [`DEFAULT_FS`].
 const OLD_DEFAULT_FS: &str = "fs.default.name";
-/// The keys with capitals that this program reads, whether or not a file has them.
-const KEYS_WITH_CAPITALS: [&str; 2] = [DEFAULT_FS, "hive.metastore.use.SSL"];
 
 /// `core-site.xml`, `hdfs-site.xml`, `hive-site.xml` and the user's properties; later ones win.
 #[derive(Clone, Default)]
@@ -95,13 +93,12 @@ impl HadoopConfig {
     }
 }
 
-/// The key that a property stands for. Hadoop would ignore one that is typed in another case.
+/// The key that a property stands for. It may have a name service's name in another case than the files.
 fn hadoops_spelling(key: &str, values: &Properties) -> String {
     if values.contains_key(key) {
         return key.to_owned();
     }
-    let mut known = KEYS_WITH_CAPITALS.into_iter().chain(values.keys().map(String::as_str));
-    known.find(|known| known.eq_ignore_ascii_case(key)).unwrap_or(key).to_owned()
+    values.keys().find(|known| known.eq_ignore_ascii_case(key)).map_or(key, String::as_str).to_owned()
 }
 
 /// A folder that was named but is not there is a mistake: without it, the run would quietly try without Kerberos.
@@ -226,9 +223,7 @@ mod tests {
     #[test]
     fn a_property_counts_in_any_case() {
         let site = property("dfs.ha.namenodes.Lake", "a");
-        let properties = [("fs.defaultfs", "hdfs://Lake"), ("dfs.ha.namenodes.lake", "b")];
-        let config = read(&[("hdfs-site.xml", &site)], &properties).unwrap();
-        assert_eq!(config.default_file_system().unwrap(), "hdfs://Lake");
+        let config = read(&[("hdfs-site.xml", &site)], &[("dfs.ha.namenodes.lake", "b")]).unwrap();
         assert_eq!(config.get("dfs.ha.namenodes.Lake"), Some("b"));
     }
 

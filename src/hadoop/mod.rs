@@ -1,6 +1,6 @@
 //! What Hive and HDFS share: Hadoop's configuration files, and Kerberos.
 //!
-//! - [`HadoopConfig`] holds the `*-site.xml` files and the user's properties.
+//! - [`HadoopConfig`] holds the `*-site.xml` files and the user's properties; `keys` lists those that count.
 //! - [`kerberos`] says who we are, and what a failure means; [`gssapi`] binds the library that does the work.
 //! - [`metastore`] is the client of the Hive Metastore.
 //! - `linked` takes the place of the dynamic loader in the static binary.

@@ -52,7 +52,8 @@ pub fn address(given: &Url, properties: &Properties) -> Result<Url> {
 
 /// Leaves out the S3 properties that only tune other clients. The storage honours or refuses each that stays.
 fn usable(properties: Properties) -> Properties {
-    const FOR_US: [&str; 9] = [
+    const FOR_US: [&str; 10] = [
+        "client.region",
         "s3.access-key-id",
         "s3.acl",
         "s3.endpoint",
@@ -67,7 +68,8 @@ fn usable(properties: Properties) -> Properties {
     let mut properties: Properties = properties.into_iter().map(|(key, value)| (key.to_lowercase(), value)).collect();
     properties.retain(|key, value| {
         secrets::hide_if_secret(key, value);
-        let is_usable = !key.starts_with("s3.") || FOR_US.contains(&key.as_str());
+        let is_for_s3 = ["s3.", "client.", "fs.s3a."].iter().any(|prefix| key.starts_with(prefix));
+        let is_usable = !is_for_s3 || FOR_US.contains(&key.as_str());
         if !is_usable {
             warn_once(format!("the catalog sets the property {key}, which this program does not use"));
         }
