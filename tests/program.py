@@ -70,7 +70,7 @@ class Program:
     def fetch(self, wiki_id, *args, **options):
         """Fetches one wiki, and returns its part of the report."""
         (report,) = self.json("fetch", "--wiki", wiki_id, *args, **options)["wikis"]
-        assert report["found"] == sum(report[count] for count in ("fetched", "reused", "kept", "failed")), report
+        assert report["found"] == sum(report[count] for count in ("fetched", "reused", "kept", "failed", "untried")), report
         return report
 
     def catalog(self):

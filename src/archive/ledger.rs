@@ -1,234 +1,271 @@
 //! Turns the outcomes of a run's pages into the partition's next state, which is never worse than its last.
 
-use std::collections::{HashMap, HashSet};
-use std::ops::Add;
+use std::collections::{BTreeMap, HashMap};
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
-use serde::Serialize;
 
-use super::{Content, Failure, FailureKind, Head, Listed, Page, Plan, Row, StoredRows, Troubled};
-use crate::error::ErrorKind;
+use super::{
+    Content, Counts, FailedPages, FailureKind, Intent, Listed, Page, PageFailure, PageStatus, Plan, Row, Settlement,
+    StoredRows, Summarized, Summary, Watermarks,
+};
+use crate::title;
 use crate::wikis::Wiki;
 
-/// So many pages in a row that use up their attempts mean that the wiki is down.
+/// So many pages in a row that use up their attempts, or are blocked, mean that the whole wiki is.
 const LONGEST_STREAK: usize = 5;
 
-/// Every discovered page is one of fetched, reused, kept and failed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Counts {
-    pub found: usize,
-    pub fetched: usize,
-    pub reused: usize,
-    /// It failed, and keeps the good row that it had.
-    pub kept: usize,
-    /// It failed, and has an error row.
-    pub failed: usize,
-    /// Of the HTML fetched.
-    pub bytes: u64,
-}
-
-impl Counts {
-    pub fn by_outcome(self) -> [(&'static str, usize); 4] {
-        [("fetched", self.fetched), ("reused", self.reused), ("kept", self.kept), ("failed", self.failed)]
-    }
-}
-
-impl Add for Counts {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            found: self.found + other.found,
-            fetched: self.fetched + other.fetched,
-            reused: self.reused + other.reused,
-            kept: self.kept + other.kept,
-            failed: self.failed + other.failed,
-            bytes: self.bytes + other.bytes,
-        }
-    }
+enum Outcome {
+    Reused,
+    Fetched { at: DateTime<Utc> },
+    Failed(PageFailure),
 }
 
 pub struct Ledger<'a> {
     wiki: &'a Wiki,
-    held: &'a StoredRows,
-    plan: &'a Plan,
-    counts: Counts,
-    written: HashSet<String>,
-    outcomes: HashMap<&'a str, Option<Failure>>,
-    incomplete: Vec<String>,
-    streak: usize,
+    stored: &'a StoredRows<Summary>,
+    intent: Intent,
+    /// By listed key. A page that is still to be fetched counts as untried.
+    pages: BTreeMap<String, (Listed, Outcome)>,
+    /// The new rows, by the key that each page had when it was fetched.
+    written: HashMap<String, Row<Summary>>,
+    /// The keys of stored rows that were found up to date, by fetching or not.
+    confirmed: Vec<String>,
+    bytes: u64,
+    streak: Vec<FailureKind>,
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(wiki: &'a Wiki, held: &'a StoredRows, plan: &'a Plan) -> Self {
-        let counts = Counts { found: plan.len(), reused: plan.reuse.len(), ..Counts::default() };
+    pub fn new(wiki: &'a Wiki, stored: &'a StoredRows<Summary>, intent: Intent) -> Self {
         Self {
             wiki,
-            held,
-            plan,
-            counts,
-            written: HashSet::new(),
-            outcomes: HashMap::new(),
-            incomplete: vec![],
-            streak: 0,
+            stored,
+            intent,
+            pages: BTreeMap::new(),
+            written: HashMap::new(),
+            confirmed: vec![],
+            bytes: 0,
+            streak: vec![],
         }
     }
 
-    /// Takes a planned page's outcome, and gives the row to write now, if any.
-    pub fn record(&mut self, listed: &'a Listed, outcome: Result<Page, Failure>) -> Option<Row> {
-        if !self.has_given_up() {
-            let passing = outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Passing);
-            self.streak = if passing { self.streak + 1 } else { 0 };
+    pub fn add(&mut self, plan: &Plan) {
+        for page in &plan.reuse {
+            self.confirmed.push(page.key.clone());
+            self.set(page, Outcome::Reused);
         }
-        self.outcomes.insert(&listed.key, outcome.as_ref().err().cloned());
-        let page = outcome.ok()?;
-        self.counts.fetched += 1;
-        // After a move, two listed titles can lead to one page.
-        if !self.written.insert(page.key.clone()) {
+        for page in &plan.fetch {
+            self.set(page, Outcome::Failed(PageFailure::untried()));
+        }
+        for page in &plan.missing {
+            let failure = match page.status {
+                PageStatus::Unusable(cause) => PageFailure::new(self.kind_of_unusable(page), cause),
+                _ => PageFailure::gone(),
+            };
+            self.set(page, Outcome::Failed(failure));
+        }
+    }
+
+    /// A page that was turned into a redirect to an article has lost its facts, as a blanked one has.
+    fn kind_of_unusable(&self, page: &Listed) -> FailureKind {
+        match self.stored_row(page).and_then(Row::html) {
+            Some(_) if self.intent.allow_shrink => FailureKind::Gone,
+            Some(summary) if summary.facts > 0 => FailureKind::HeldBack,
+            _ => FailureKind::Permanent,
+        }
+    }
+
+    fn set(&mut self, page: &Listed, outcome: Outcome) {
+        self.pages.insert(page.key.clone(), (page.clone(), outcome));
+    }
+
+    /// The good row that the table has for this page, perhaps under a former title.
+    pub fn stored_row(&self, page: &Listed) -> Option<&'a Row<Summary>> {
+        page.keys().find_map(|key| self.stored.good(key))
+    }
+
+    /// Takes a fetched page, and gives the row to write now, if it is a new one.
+    pub fn record(&mut self, listed: &Listed, page: Page) -> Option<Row<Summarized>> {
+        self.end_streak();
+        let stored = self.stored.good(&page.key).filter(|_| !self.intent.refetch);
+        if stored.is_some_and(|row| row.rev_id() > Some(page.rev_id)) {
+            let cause = "the wiki gave an older revision than the stored one; --refetch takes it";
+            self.set(listed, Outcome::Failed(PageFailure::new(FailureKind::Permanent, cause)));
             return None;
         }
-        self.counts.bytes += page.html.len() as u64;
-        if page.is_incomplete() {
-            self.incomplete.push(page.key.clone());
+        self.set(listed, Outcome::Fetched { at: page.fetched_at });
+        // After a move, two listed titles can lead to one page.
+        if self.written.contains_key(&page.key) {
+            return None;
         }
-        let content = Content::Good { html: page.html, rev_id: page.rev_id, rev_dt: Some(page.rev_dt) };
-        Some(self.row(page.key, Some(200), Some(page.fetched_at), content))
+        self.bytes += page.body.html.len() as u64;
+        let stored_version = stored.and_then(|row| Some((row.rev_id()?, row.html()?.hash)));
+        if stored_version == Some((page.rev_id, page.body.summary.hash)) {
+            self.confirmed.push(page.key);
+            return None;
+        }
+        let Summarized { html, summary } = page.body;
+        let content = Content::Good { html: summary, rev_id: page.rev_id, rev_dt: Some(page.rev_dt) };
+        let row = self.new_row(&page.key, Some(200), page.fetched_at, content);
+        self.written.insert(page.key, row.clone());
+        Some(row.map(|summary| Summarized { html, summary }))
+    }
+
+    pub fn record_failure(&mut self, listed: &Listed, failure: PageFailure) {
+        match failure.kind {
+            FailureKind::Transient | FailureKind::Blocked => self.streak.push(failure.kind),
+            _ => self.end_streak(),
+        }
+        self.set(listed, Outcome::Failed(failure));
+    }
+
+    fn end_streak(&mut self) {
+        if !self.has_given_up() {
+            self.streak.clear();
+        }
     }
 
     pub fn has_given_up(&self) -> bool {
-        self.streak >= LONGEST_STREAK
+        self.streak.len() >= LONGEST_STREAK
     }
 
-    fn row(
+    /// Whether a gateway refuses the wiki and not single pages: it refused some, and let none through or none of the last.
+    pub fn is_blocked(&self) -> bool {
+        let has_blocked_page = self.failures().any(|(_, failure)| failure.kind == FailureKind::Blocked);
+        let has_fetched_page = self.pages.values().any(|(_, outcome)| matches!(outcome, Outcome::Fetched { .. }));
+        let is_streak_blocked = self.has_given_up() && !self.streak.contains(&FailureKind::Transient);
+        has_blocked_page && (!has_fetched_page || is_streak_blocked)
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = (&Listed, &PageFailure)> {
+        self.pages.values().filter_map(|(page, outcome)| match outcome {
+            Outcome::Failed(failure) => Some((page, failure)),
+            _ => None,
+        })
+    }
+
+    /// The stored good rows that stay.
+    pub fn kept_rows(&self) -> Vec<&'a Row<Summary>> {
+        let confirmed = self.confirmed.iter().filter_map(|key| self.stored.good(key));
+        let failed = self.failures().filter(|(_, failure)| failure.kind != FailureKind::Gone);
+        let kept = confirmed.chain(failed.filter_map(|(page, _)| self.stored_row(page)));
+        kept.filter(|row| !self.written.contains_key(&row.archive_path)).unique_by(|row| &row.archive_path).collect()
+    }
+
+    /// The titles that MediaWiki omitted from the pages so far, and that are not among those.
+    pub fn omitted_titles(&self) -> Vec<String> {
+        let rows = self.kept_rows().into_iter().chain(self.written.values());
+        let omitted = rows.filter_map(Row::html).flat_map(|summary| &summary.omitted);
+        let is_wanted = |title: &&String| !self.has(&title::key(title)) && !self.wiki.excludes(title);
+        omitted.filter(is_wanted).sorted().dedup().cloned().collect()
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.pages.contains_key(key)
+    }
+
+    pub fn counts(&self) -> Counts {
+        let mut counts = Counts { found: self.pages.len(), bytes: self.bytes, ..Counts::default() };
+        for (page, outcome) in self.pages.values() {
+            match outcome {
+                Outcome::Reused => counts.reused += 1,
+                Outcome::Fetched { .. } => counts.fetched += 1,
+                Outcome::Failed(failure) if failure.kind != FailureKind::Gone && self.stored_row(page).is_some() => {
+                    counts.kept += 1
+                }
+                Outcome::Failed(_) => counts.failed += 1,
+            }
+        }
+        counts
+    }
+
+    /// For a run that stops without a commit, where a page that it never came to gets no error row.
+    pub fn counts_so_far(&self) -> Counts {
+        let untried = self.failures().filter(|(_, failure)| failure.kind == FailureKind::Untried);
+        let (with_row, without): (Vec<_>, Vec<_>) = untried.partition(|(page, _)| self.stored_row(page).is_some());
+        let counts = self.counts();
+        Counts {
+            kept: counts.kept - with_row.len(),
+            failed: counts.failed - without.len(),
+            untried: with_row.len() + without.len(),
+            ..counts
+        }
+    }
+
+    fn new_row(
         &self,
-        archive_path: String,
+        key: &str,
         http_status: Option<i32>,
-        fetched_at: Option<DateTime<Utc>>,
-        content: Content<String>,
-    ) -> Row {
-        let (host, dated) = (self.wiki.host.clone(), Some(self.wiki.dated));
-        Row { archive_path, host, dated, http_status, fetched_at, content }
-    }
-
-    /// Each page that gave no HTML. One with no outcome was not tried.
-    fn failures(&self) -> impl Iterator<Item = (&'a Listed, Failure)> {
-        let outcome = |page: &'a Listed| self.outcomes.get(page.key.as_str()).cloned();
-        let fetches = self
-            .plan
-            .fetch
-            .iter()
-            .filter_map(move |page| Some((page, outcome(page).unwrap_or(Some(Failure::untried()))?)));
-        self.plan.missing.iter().map(|page| (page, Failure::gone())).chain(fetches)
+        at: DateTime<Utc>,
+        content: Content<Summary>,
+    ) -> Row<Summary> {
+        let host = self.wiki.host.clone();
+        Row { archive_path: key.into(), host, dated: Some(self.wiki.dated), http_status, fetched_at: Some(at), content }
     }
 
     /// An earlier error row stays as it is, unless this run learnt something else.
-    fn error_row(&self, key: &str, failure: &Failure, now: DateTime<Utc>) -> Row {
-        let stays = |row: &&Head| {
-            let same = row.error() == Some(&failure.cause) && row.http_status == failure.http_status;
-            same || (!row.is_good() && failure.kind == FailureKind::Untried)
-        };
-        match self.held.get(key).filter(stays) {
-            Some(row) => {
-                self.row(key.into(), row.http_status, row.fetched_at, row.clone().map(|()| String::new()).content)
-            }
-            None => self.row(key.into(), failure.http_status, Some(now), Content::Error(failure.cause.clone())),
-        }
+    fn stored_error(&self, key: &str, failure: &PageFailure) -> Option<&'a Row<Summary>> {
+        self.stored.get(key).filter(|row| {
+            let is_same = row.error() == Some(&failure.cause) && row.http_status == failure.http_status;
+            is_same || (!row.is_good() && failure.kind == FailureKind::Untried)
+        })
     }
 
-    pub fn close(self, troubled_before: &Troubled, now: DateTime<Utc>) -> Settlement {
-        let mut counts = self.counts;
-        let mut carry = self.plan.reuse.iter().filter_map(|page| self.held.good(&page.key)).collect_vec();
-        let (mut errors, mut troubled) = (vec![], vec![]);
-        let failures = self.failures().collect_vec();
-        for (page, failure) in &failures {
-            let had = [&page.key].into_iter().chain(&page.former_keys).find_map(|key| self.held.good(key));
-            if let Some(row) = had.filter(|_| failure.kind != FailureKind::Gone) {
-                counts.kept += 1;
-                carry.push(row);
-                if failure.kind != FailureKind::Untried || troubled_before.contains(&page.key) {
-                    troubled.push(page.key.as_str());
+    pub fn close(&self, failed_before: &FailedPages, listed_at: DateTime<Utc>) -> Settlement {
+        let mut kept = self.kept_rows();
+        let mut new_errors = vec![];
+        let mut failed = vec![];
+        for (page, failure) in self.failures().filter(|(page, _)| !self.written.contains_key(&page.key)) {
+            if failure.kind != FailureKind::Gone && self.stored_row(page).is_some() {
+                if failure.kind != FailureKind::Untried || failed_before.contains(&page.key) {
+                    failed.push(page.key.as_str());
                 }
+            } else if let Some(row) = self.stored_error(&page.key, failure) {
+                kept.push(row);
             } else {
-                counts.failed += 1;
-                errors.push(self.error_row(&page.key, failure, now));
+                let content = Content::Error(failure.cause.clone());
+                new_errors.push(self.new_row(&page.key, failure.http_status, Utc::now(), content));
             }
         }
-        carry.retain(|row| !self.written.contains(&row.archive_path));
-        errors.retain(|row| !self.written.contains(&row.archive_path));
-
-        let is_labelled = |row: &&Head| row.host == self.wiki.host && row.dated == Some(self.wiki.dated);
-        let is_held = |row: &Row| self.held.get(&row.archive_path) == Some(&row.clone().map(drop));
-        let unchanged = self.written.is_empty()
-            && self.held.duplicates == 0
-            && self.held.rows().len() == carry.len() + errors.len()
-            && carry.iter().all(is_labelled)
-            && errors.iter().all(is_held);
-        let carry: HashMap<_, _> = carry.into_iter().map(|row| (row.archive_path.clone(), row.clone())).collect();
+        let failed = FailedPages::of(failed.into_iter());
+        let is_labelled = |row: &&Row<Summary>| row.host == self.wiki.host && row.dated == Some(self.wiki.dated);
+        let is_unchanged = self.written.is_empty()
+            && new_errors.is_empty()
+            && self.stored.duplicates == 0
+            && self.stored.rows().len() == kept.len()
+            && kept.iter().all(is_labelled);
+        let label =
+            |row: &Row<Summary>| Row { host: self.wiki.host.clone(), dated: Some(self.wiki.dated), ..row.clone() };
         Settlement {
-            counts,
-            changed: !unchanged,
-            good: self.written.len() + carry.len(),
-            carry,
-            errors,
-            troubled: Troubled::of(troubled.into_iter().sorted()),
-            failures: failures.into_iter().map(|(page, failure)| (page.key.clone(), failure)).collect(),
-            incomplete: self.incomplete.into_iter().sorted().collect(),
+            counts: self.counts(),
+            changed: !is_unchanged,
+            pages: self.pages.values().map(|(page, _)| page.clone()).collect(),
+            kept: kept.into_iter().map(label).collect(),
+            written: self.written.values().cloned().collect(),
+            new_errors,
+            failures: self.failures().map(|(page, failure)| (page.key.clone(), failure.clone())).collect(),
+            is_blocked: self.is_blocked(),
+            watermarks: self.watermarks(listed_at, &failed),
+            failed,
         }
     }
-}
 
-/// The partition's next state: the rows already written, those to `carry` over, and the `errors`.
-pub struct Settlement {
-    pub counts: Counts,
-    /// Whether any row differs from what the table holds.
-    pub changed: bool,
-    /// The good rows of the next state.
-    pub good: usize,
-    pub carry: HashMap<String, Head>,
-    pub errors: Vec<Row>,
-    pub troubled: Troubled,
-    pub failures: Vec<(String, Failure)>,
-    pub incomplete: Vec<String>,
-}
-
-impl Settlement {
-    /// The stored rows that stay, labelled as configured.
-    pub fn kept_rows(&self, wiki: &Wiki) -> Vec<Head> {
-        self.carry.values().map(|row| Row { host: wiki.host.clone(), dated: Some(wiki.dated), ..row.clone() }).collect()
-    }
-
-    /// How the wiki's run ends, once this state is committed.
-    pub fn verdict(&self) -> anyhow::Result<()> {
-        let is_passing = |failure: &&Failure| matches!(failure.kind, FailureKind::Passing | FailureKind::Untried);
-        let passing = self.failures.iter().map(|(_, failure)| failure).filter(is_passing).collect_vec();
-        let found = self.counts.found;
-        if let Some(first) = passing.first().filter(|_| passing.len() * 20 >= found) {
-            let (failed, cause) = (passing.len(), &first.cause);
-            return Err(ErrorKind::Transient.because(format!(
-                "{failed} of {found} pages failed for now ({cause}); what was fetched is kept, so run it again"
-            )));
-        }
-        match self.failures.first() {
-            Some((key, failure)) if self.good == 0 => Err(ErrorKind::Refused
-                .because(format!("no good row is left ({key}: {}); check the wiki's entry", failure.cause))),
-            _ => Ok(()),
-        }
-    }
-}
-
-impl StoredRows {
-    /// Refuses a next state with over 10% fewer good pages, and over 2 fewer.
-    pub fn check_shrink(&self, after: usize) -> anyhow::Result<()> {
-        let before = self.good_rows().count();
-        let lost = before.saturating_sub(after);
-        if lost > 2 && lost * 10 > before {
-            return Err(ErrorKind::Refused.because(format!(
-                "its good pages would shrink from {before} to {after}, so nothing is committed; \
-                 if the archive really lost them, pass --allow-shrink"
-            )));
-        }
-        Ok(())
+    /// A row of another revision, or one in `failed`, is fetched next time anyway, and so need not hold the mark back.
+    fn watermarks(&self, listed_at: DateTime<Utc>, failed: &FailedPages) -> Watermarks {
+        let touched = |page: &Listed| page.latest().map(|latest| latest.touched.timestamp());
+        let is_unverified = |(page, outcome): &&(Listed, Outcome)| match outcome {
+            Outcome::Reused => false,
+            Outcome::Fetched { at } => touched(page) >= Some(at.timestamp()),
+            Outcome::Failed(_) => {
+                !failed.contains(&page.key) && self.stored.good(&page.key).and_then(Row::rev_id) == page.rev_id()
+            }
+        };
+        let all = self.pages.values().filter_map(|(page, _)| touched(page));
+        Watermarks::after(
+            listed_at,
+            all,
+            self.pages.values().filter(is_unverified).filter_map(|(page, _)| touched(page)),
+        )
     }
 }
 

@@ -1,5 +1,6 @@
 //! The commands: flags in, report out. Only here do the wikis, the rules and the lake meet.
 
+mod audit;
 mod changes;
 mod choice;
 mod completeness;
@@ -13,6 +14,7 @@ mod fetch;
 mod flags;
 mod interrupt;
 mod place;
+mod planning;
 pub mod process;
 mod properties;
 mod register;
@@ -71,7 +73,7 @@ struct OutputFlags {
 enum Command {
     /// Discover each wiki's archive pages, fetch those that changed, and replace its partition
     Fetch(fetch::Fetch),
-    /// Show what fetch would fetch, and how long it would take
+    /// Audit each wiki's entry, and show what fetch would add and remove
     Discover(discover::Discover),
     /// Print the list of wikis in use
     Wikis(wikis::List),
@@ -116,7 +118,7 @@ impl Cli {
         match &self.command {
             Command::Fetch(command) => Outcome::of(command.run(shared).await?, json),
             Command::Discover(command) => Outcome::of(command.run(shared).await?, json),
-            Command::Wikis(command) => Outcome::of(command.run(shared)?, json),
+            Command::Wikis(command) => Outcome::of(command.run(shared).await?, json),
             Command::Validate(command) => Outcome::of(command.run(shared).await?, json),
             Command::Coverage(command) => Outcome::of(command.run(shared).await?, json),
             Command::Completeness(command) => Outcome::of(command.run(shared).await?, json),

@@ -10,7 +10,6 @@ use serde_json::Value;
 
 use crate::commands::exit::Exit;
 use crate::error::{ErrorKind, describe};
-use crate::mediawiki::Candidates;
 
 pub trait Report: Serialize {
     fn lines(&self) -> Vec<String>;
@@ -50,25 +49,22 @@ pub struct Ending {
 
 impl Ending {
     pub fn of<T>(result: &Result<T>) -> Self {
-        result.as_ref().err().map_or_else(Self::default, |error| Self {
-            exit_code: Exit::of(error),
-            error: Some(describe(error)),
-            kind: ErrorKind::of(error),
-        })
+        match result {
+            Ok(_) => Self::default(),
+            Err(error) => Self { exit_code: Exit::of(error), error: Some(describe(error)), kind: ErrorKind::of(error) },
+        }
     }
 
     /// The worst of several wikis' endings, with a line for each cause.
     pub fn worst<'a>(endings: impl Iterator<Item = (&'a str, &'a Self)>) -> Result<()> {
-        let failed = endings.filter_map(|(id, ending)| Some((id, ending, ending.error.as_ref()?))).collect_vec();
-        let Some(worst) = failed.iter().map(|&(_, ending, _)| ending).max_by_key(|ending| ending.exit_code) else {
-            return Ok(());
+        let failed = endings.filter(|(_, ending)| ending.error.is_some()).collect_vec();
+        let Some((_, worst)) = failed.iter().max_by_key(|(_, ending)| ending.exit_code) else { return Ok(()) };
+        let line = |cause: &String| {
+            let wikis = failed.iter().filter(|(_, ending)| ending.error.as_ref() == Some(cause));
+            format!("{}: {cause}", wikis.map(|(wiki_id, _)| wiki_id).join(", "))
         };
-        let wikis_with = |cause| failed.iter().filter(|failure| failure.2 == cause).map(|failure| failure.0).join(", ");
-        let causes = failed.iter().map(|&(.., cause)| cause).unique();
-        Err(worst
-            .kind
-            .unwrap_or(ErrorKind::Refused)
-            .because(causes.map(|cause| format!("{}: {cause}", wikis_with(cause))).join("\n")))
+        let causes = failed.iter().filter_map(|(_, ending)| ending.error.as_ref()).unique();
+        Err(worst.kind.unwrap_or(ErrorKind::Refused).because(causes.map(line).join("\n")))
     }
 }
 
@@ -110,16 +106,4 @@ pub fn some(lead: &str, items: &[impl Display]) -> Vec<String> {
     let more =
         items.len().checked_sub(SHOWN + 1).map(|more| format!("{lead} and {} more; --json has them all", more + 1));
     items.iter().take(SHOWN).map(|item| format!("{lead} {item}")).chain(more).collect()
-}
-
-pub fn candidates(wiki_id: &str, candidates: Option<&Candidates>) -> Vec<String> {
-    let Some(Candidates { titles, wiki_entry }) = candidates else { return vec![] };
-    let Some(entry) = wiki_entry else {
-        return vec![format!("\n{wiki_id}: its entry finds nothing, and the wiki offers no candidate.")];
-    };
-    let mut lines =
-        vec![format!("\n{wiki_id}: its entry finds nothing. The wiki offers these, which were not fetched:")];
-    lines.extend(titles.iter().map(|candidate| format!("  {}  ({})", candidate.title, candidate.source)));
-    lines.push(format!("If they are the archive, add:\n  --wiki-entry '{}'", entry.replace('\'', r"'\''")));
-    lines
 }

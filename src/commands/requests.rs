@@ -45,7 +45,7 @@ impl Requests {
         let contact = given(&self.contact).filter(is_reachable).ok_or_else(|| {
             ErrorKind::Configuration.because("--contact (or DYK_CONTACT) must give your e-mail address or a URL: Wikimedia requires one in the User-Agent")
         })?;
-        Client::new(mediawiki::Settings {
+        Client::new(mediawiki::ClientSettings {
             contact: contact.into(),
             endpoint: given(&self.endpoint).map(|url| http::address("--endpoint", url)).transpose()?,
             pacer: self.pacer()?,

@@ -1,6 +1,8 @@
 //! Queries on the Action API, which reports its errors as HTTP 200 and its lists in batches.
 
 use std::collections::{BTreeMap, HashSet};
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -15,19 +17,22 @@ use super::Client;
 use super::client::{DEFAULT_PAUSE, Reply};
 use super::page::MOST_REDIRECTS;
 use super::retry::RequestError;
-use crate::archive::FailureKind::Passing;
+use crate::archive::FailureKind::{Blocked, Transient};
 use crate::error::ErrorKind;
+use crate::secrets;
 use crate::telemetry::{metrics, progress};
 
 /// A longer query goes in a POST: fifty non-Latin titles overflow a URL.
 const LONGEST_QUERY: usize = 2000;
 /// At 500 pages each, this is far beyond any archive, even among pages that its pattern rejects.
 const MOST_BATCHES: usize = 1000;
+/// Replicas may lag for minutes. At the usual 5 s each, so many pauses are waited out before they count as attempts.
+const MOST_LAG_PAUSES: usize = 60;
 /// After a slower answer, Wikimedia asks anonymous clients to leave this API alone for a while.
 const SLOW: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize)]
-struct Answer {
+struct ApiAnswer {
     error: Option<ApiError>,
     #[serde(rename = "continue")]
     next: Option<BTreeMap<String, Value>>,
@@ -49,7 +54,15 @@ pub struct Batch {
     pub normalized: Vec<Step>,
     pub converted: Vec<Step>,
     pub redirects: Vec<Step>,
-    pub prefixsearch: Vec<Titled>,
+    pub general: Option<SiteInfo>,
+    /// On the wiki's clock.
+    #[serde(skip)]
+    pub asked_at: DateTime<Utc>,
+}
+
+#[derive(Deserialize)]
+pub struct SiteInfo {
+    pub mainpage: String,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -59,6 +72,7 @@ pub struct PageInfo {
     pub ns: Option<i64>,
     pub title: String,
     pub missing: bool,
+    pub length: u64,
     pub redirect: bool,
     pub lastrevid: Option<i64>,
     pub touched: Option<DateTime<Utc>>,
@@ -77,8 +91,6 @@ pub struct Step {
 
 #[derive(Clone, Deserialize)]
 pub struct Titled {
-    #[serde(default)]
-    pub ns: i64,
     pub title: String,
 }
 
@@ -90,12 +102,12 @@ impl Client {
         Ok(self.ask(host, params).await?.query.unwrap_or_default())
     }
 
-    /// Hands every batch of a query to `take`, to the end of its continuation.
+    /// Hands every batch of a query to `take`, to the end of its continuation or until `take` has enough.
     pub(super) async fn query_all(
         &self,
         host: &str,
         params: Params<'_>,
-        mut take: impl FnMut(Batch) -> Result<()>,
+        mut take: impl FnMut(Batch) -> ControlFlow<()>,
     ) -> Result<()> {
         let mut next = BTreeMap::<String, String>::new();
         let mut seen = HashSet::new();
@@ -103,8 +115,8 @@ impl Client {
             let continued = next.iter().map(|(name, value)| (name.as_str(), value.as_str()));
             let params: Vec<_> = params.iter().copied().chain(continued).collect();
             let answer = self.ask(host, &params).await?;
-            take(answer.query.unwrap_or_default())?;
-            let Some(token) = answer.next else { return Ok(()) };
+            let flow = take(answer.query.unwrap_or_default());
+            let Some(token) = answer.next.filter(|_| flow.is_continue()) else { return Ok(()) };
             let plain = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             next = token.into_iter().map(|(name, value)| (name, plain(value))).collect();
             ensure!(
@@ -116,7 +128,7 @@ impl Client {
             .because(format!("the listing of {host} goes on past {MOST_BATCHES} batches; narrow the entry")))
     }
 
-    async fn ask(&self, host: &str, params: Params<'_>) -> Result<Answer> {
+    async fn ask(&self, host: &str, params: Params<'_>) -> Result<ApiAnswer> {
         let query = form_urlencoded::Serializer::new(String::new())
             .extend_pairs([("action", "query"), ("format", "json"), ("formatversion", "2"), ("maxlag", "5")])
             .extend_pairs(params)
@@ -124,13 +136,34 @@ impl Client {
         let mut url = Url::parse(&format!("https://{host}/w/api.php"))?;
         let form = Some(query.as_str()).filter(|query| query.len() > LONGEST_QUERY);
         url.set_query(form.is_none().then_some(&query));
-        let attempt = || async { self.judge(&self.take_lane(host, url.clone(), form).await?, host) };
-        self.persist(&format!("{host}: listing"), attempt).await.map_err(|setback| match setback {
+        let lag_pauses = AtomicUsize::new(0);
+        let attempt = || async {
+            loop {
+                let reply = self.take_lane(host, url.clone(), form).await?;
+                let answer = parse(&reply, host)?;
+                let Some(error) = &answer.error else { return Ok(answer) };
+                if error.asks_for_pause() && !reply.named_a_pause {
+                    self.pacer.hold(DEFAULT_PAUSE, &format!("the server asked for a pause ({})", error.code));
+                }
+                if !error.asks_for_pause() || lag_pauses.fetch_add(1, Ordering::Relaxed) >= MOST_LAG_PAUSES {
+                    return Err(error.judge(host));
+                }
+            }
+        };
+        self.retry(&format!("{host}: listing"), attempt).await.map_err(|error| match error {
             RequestError::Stop(error) | RequestError::Halted(error) => error,
-            failed => self
+            RequestError::Failed { failure, .. } if failure.kind == Blocked => {
+                let advice = match failure.http_status {
+                    Some(404) => "check --endpoint and the wiki's host",
+                    _ => "check --contact, the proxy and whether this client is blocked",
+                };
+                ErrorKind::Refused
+                    .because(format!("{host} answered {}, which is not about a page; {advice}", failure.cause))
+            }
+            RequestError::Failed { .. } => self
                 .check_not_halted()
                 .err()
-                .unwrap_or_else(|| ErrorKind::Transient.because(format!("cannot list {host}: {}", failed.describe()))),
+                .unwrap_or_else(|| ErrorKind::Transient.because(format!("cannot list {host}: {}", error.describe()))),
         })
     }
 
@@ -160,25 +193,36 @@ impl Client {
             ErrorKind::Refused.because(format!("the API of {host} redirects elsewhere or in a loop; {advice}")),
         ))
     }
+}
 
-    fn judge(&self, reply: &Reply, host: &str) -> Result<Answer, RequestError> {
-        if reply.status != StatusCode::OK {
-            return Err(reply.refusal(host));
+fn parse(reply: &Reply, host: &str) -> Result<ApiAnswer, RequestError> {
+    if reply.status != StatusCode::OK {
+        return Err(reply.refusal(host));
+    }
+    // Any other JSON would read as an empty list.
+    let is_mediawikis = |answer: &ApiAnswer| {
+        answer.error.is_some() || answer.query.is_some() || answer.next.is_some() || answer.batchcomplete.is_some()
+    };
+    let mut answer = serde_json::from_slice(&reply.body).ok().filter(is_mediawikis).ok_or_else(|| {
+        RequestError::unreadable(format!("it is not MediaWiki's answer, and starts with: {}", reply.excerpt()))
+    })?;
+    answer.query.get_or_insert_default().asked_at = reply.started_at;
+    Ok(answer)
+}
+
+impl ApiError {
+    fn asks_for_pause(&self) -> bool {
+        matches!(self.code.as_str(), "maxlag" | "ratelimited")
+    }
+
+    fn judge(&self, host: &str) -> RequestError {
+        let info: String = secrets::mask(self.info.clone()).chars().take(200).collect();
+        let cause = format!("{} ({info})", self.code);
+        match self.code.as_str() {
+            "invalidcategory" | "invalidtitle" | "badvalue" | "readapidenied" | "mwoauth-invalid-authorization" => {
+                RequestError::Stop(ErrorKind::Refused.because(format!("{host} refused the listing: {cause}")))
+            }
+            _ => RequestError::new(Transient, cause, Some(StatusCode::OK)),
         }
-        let answer: Answer = serde_json::from_slice(&reply.body).map_err(RequestError::unreadable)?;
-        let Some(ApiError { code, info }) = &answer.error else {
-            // Any other JSON would read as an empty list.
-            let is_answer = answer.query.is_some() || answer.next.is_some() || answer.batchcomplete.is_some();
-            return if is_answer { Ok(answer) } else { Err(RequestError::unreadable("it is not MediaWiki's answer")) };
-        };
-        let cause = format!("{code} ({})", info.chars().take(200).collect::<String>());
-        let lasting = ["invalidcategory", "invalidtitle", "badvalue", "readapidenied", "mwoauth-invalid-authorization"];
-        if lasting.contains(&code.as_str()) {
-            return Err(RequestError::Stop(ErrorKind::Refused.because(format!("{host} refused the listing: {cause}"))));
-        }
-        if matches!(code.as_str(), "maxlag" | "ratelimited") && !reply.named_a_pause {
-            self.pacer.hold(DEFAULT_PAUSE, &format!("the server asked for a pause ({code})"));
-        }
-        Err(RequestError::new(Passing, cause, Some(reply.status)))
     }
 }

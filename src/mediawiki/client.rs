@@ -1,13 +1,17 @@
 //! One paced exchange with a wiki: where it goes, what it carries, and the limits on what comes back.
 
 use std::io::Read;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use flate2::bufread::MultiGzDecoder;
+use itertools::Itertools;
 use opentelemetry::KeyValue;
+use percent_encoding::{CONTROLS, utf8_percent_encode};
+use reqwest::cookie::{CookieStore, Jar};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{RequestBuilder, Response, StatusCode};
 use tokio::sync::Mutex;
@@ -17,7 +21,7 @@ use url::{Host, Url};
 
 use super::pace::{Pacer, Slot};
 use super::retry::RequestError;
-use crate::archive::FailureKind::{Lasting, Passing};
+use crate::archive::FailureKind::{Blocked, Permanent, Transient};
 use crate::error::{ErrorKind, describe};
 use crate::telemetry::metrics;
 use crate::{http, secrets};
@@ -27,7 +31,7 @@ const TIMEOUT: Duration = Duration::from_secs(65);
 /// What Wikimedia asks for when it pushes back without naming a time.
 pub(super) const DEFAULT_PAUSE: Duration = Duration::from_secs(5);
 
-pub struct Settings {
+pub struct ClientSettings {
     pub contact: String,
     pub endpoint: Option<Url>,
     pub pacer: Arc<Pacer>,
@@ -38,6 +42,11 @@ pub struct Client {
     http: reqwest::Client,
     endpoint: Option<Url>,
     token: Option<HeaderValue>,
+    /// Wikimedia gives a token its higher limit only together with the session's cookie.
+    session: Jar,
+    has_answered: AtomicBool,
+    /// Why the endpoint is taken to be down. Each further wiki would only wait as long to learn the same.
+    unreachable: OnceLock<String>,
     pub(super) pacer: Arc<Pacer>,
     /// Held by the one Action API request in flight. The next may start at the time inside.
     pub(super) action_lane: Mutex<Instant>,
@@ -56,10 +65,12 @@ pub(super) struct Reply {
 }
 
 impl Client {
-    pub fn new(settings: Settings) -> Result<Self> {
-        let Settings { contact, endpoint, pacer, token } = settings;
-        let agent = HeaderValue::try_from(format!("{} ({contact}) reqwest/0.13", http::PRODUCT))
-            .map_err(|_| ErrorKind::Configuration.because("--contact holds a character that cannot go in a header"))?;
+    pub fn new(settings: ClientSettings) -> Result<Self> {
+        let ClientSettings { contact, endpoint, pacer, token } = settings;
+        if contact.contains(char::is_control) {
+            return Err(ErrorKind::Configuration.because("--contact holds a character that cannot go in a header"));
+        }
+        let agent = format!("{} ({}) reqwest/0.13", http::PRODUCT, utf8_percent_encode(&contact, CONTROLS));
         let token = token.as_deref().map(bearer).transpose()?;
         let tls = endpoint.as_ref().is_none_or(|url| url.scheme() == "https");
         let plain_token = token.is_some() && !tls;
@@ -78,16 +89,36 @@ impl Client {
             // A proxy would carry the token off this machine in the clear.
             if plain_token && loopback { builder.no_proxy() } else { builder }
         })?;
-        Ok(Self { http, endpoint, token, pacer, action_lane: Mutex::new(Instant::now()) })
+        Ok(Self {
+            http,
+            endpoint,
+            token,
+            session: Jar::default(),
+            has_answered: AtomicBool::new(false),
+            unreachable: OnceLock::new(),
+            pacer,
+            action_lane: Mutex::new(Instant::now()),
+        })
     }
 
     pub async fn slot(&self) -> Slot {
         self.pacer.slot().await
     }
 
-    /// Fails once a server has asked for a longer pause than a run may take.
+    /// Fails once the endpoint is known to be down, or a server has asked for a longer pause than a run may take.
     pub fn check_not_halted(&self) -> Result<()> {
-        self.pacer.quiet_until().map(drop)
+        match self.unreachable.get() {
+            Some(cause) => Err(ErrorKind::Transient.because(cause)),
+            None => self.pacer.quiet_until().map(drop),
+        }
+    }
+
+    /// Takes note that a request has used up its attempts.
+    pub(super) fn gave_up(&self, error: &RequestError) {
+        if let Some(endpoint) = self.endpoint.as_ref().filter(|_| !self.has_answered.load(Ordering::Relaxed)) {
+            let endpoint = secrets::hide_in(endpoint);
+            self.unreachable.get_or_init(|| format!("the endpoint {endpoint} does not answer: {}", error.describe()));
+        }
     }
 
     pub(super) fn token_for(&self, host: &str) -> Option<&HeaderValue> {
@@ -124,11 +155,14 @@ impl Client {
                 .body(form.to_owned()),
         };
         let token = self.token_for(host).map(|token| (header::AUTHORIZATION, token.clone()));
-        request.header(header::HOST, host).header(header::ACCEPT_ENCODING, "gzip").headers(HeaderMap::from_iter(token))
+        let cookies = self.session.cookies(url).map(|cookies| (header::COOKIE, cookies));
+        let credentials = HeaderMap::from_iter(token.into_iter().chain(cookies));
+        request.header(header::HOST, host).header(header::ACCEPT_ENCODING, "gzip").headers(credentials)
     }
 
     pub(super) async fn exchange(&self, _: &Slot, url: &Url, form: Option<&str>) -> Result<Reply, RequestError> {
         let request = self.request(url, form);
+        self.check_not_halted().map_err(RequestError::Halted)?;
         self.pacer.turn().await.map_err(RequestError::Halted)?;
         let start = Instant::now();
         let response = request.send().await;
@@ -139,11 +173,22 @@ impl Client {
         ];
         metrics().requests.add(1, &labels);
         let reply = match response {
-            Ok(response) => self.receive(response, start).await,
+            Ok(response) => {
+                self.has_answered.store(true, Ordering::Relaxed);
+                self.keep_session(url, response.headers());
+                self.receive(response, start).await
+            }
             Err(error) => Err(broken(error, None)),
         };
         metrics().request_duration.record(start.elapsed().as_secs_f64(), &labels);
         reply
+    }
+
+    /// Cookies go by the wiki's own name, whatever the endpoint, and only where the token goes.
+    fn keep_session(&self, url: &Url, headers: &HeaderMap) {
+        if url.host_str().is_some_and(|host| self.token_for(host).is_some()) {
+            self.session.set_cookies(&mut headers.get_all(header::SET_COOKIE).iter(), url);
+        }
     }
 
     async fn receive(&self, response: Response, start: Instant) -> Result<Reply, RequestError> {
@@ -163,28 +208,32 @@ impl Client {
 }
 
 impl Reply {
-    /// The setback for a status that is no success, where nothing more is known about it.
+    /// The start of a body that is not what was asked for, such as a PHP error.
+    pub fn excerpt(&self) -> String {
+        let start = String::from_utf8_lossy(&self.body[..self.body.len().min(4096)]);
+        secrets::mask(start.split_whitespace().join(" ")).chars().take(200).collect()
+    }
+
+    /// The error for a status that is no success, where nothing more is known about it.
     pub fn refusal(&self, host: &str) -> RequestError {
         let code = self.status.as_u16();
         let stop =
             |advice| RequestError::Stop(ErrorKind::Refused.because(format!("{host} answered HTTP {code}, {advice}")));
         match code {
             401 => stop("which is not about a page; check DYK_ACCESS_TOKEN"),
-            403 | 407 => {
-                stop("which is not about a page; check --contact, the proxy and whether this client is blocked")
-            }
-            404 => stop("which is not about a page; check --endpoint and the wiki's host"),
+            407 => stop("which is not about a page; check the proxy"),
+            403 | 404 => RequestError::new(Blocked, format!("HTTP {code}"), Some(self.status)),
             300..500 if !http::is_transient(self.status) => {
-                RequestError::new(Lasting, format!("HTTP {code}"), Some(self.status))
+                RequestError::new(Permanent, format!("HTTP {code}"), Some(self.status))
             }
-            _ => RequestError::new(Passing, format!("HTTP {code}"), Some(self.status)),
+            _ => RequestError::new(Transient, format!("HTTP {code}"), Some(self.status)),
         }
     }
 }
 
 async fn read_body(mut response: Response) -> Result<Vec<u8>, RequestError> {
     let status = Some(response.status());
-    let too_large = || RequestError::new(Lasting, format!("the body is over {} MiB", LARGEST_BODY >> 20), status);
+    let too_large = || RequestError::new(Permanent, format!("the body is over {} MiB", LARGEST_BODY >> 20), status);
     let gzipped =
         text(response.headers(), header::CONTENT_ENCODING).is_some_and(|name| name.eq_ignore_ascii_case("gzip"));
     let announced = response.content_length().unwrap_or(0) as usize;
@@ -207,7 +256,7 @@ async fn read_body(mut response: Response) -> Result<Vec<u8>, RequestError> {
     match MultiGzDecoder::new(&received[..]).take(LARGEST_BODY as u64 + 1).read_to_end(&mut body) {
         Ok(size) if size > LARGEST_BODY => Err(too_large()),
         Ok(_) => Ok(body),
-        Err(error) => Err(RequestError::new(Passing, "broken body", status).with_detail(error.to_string())),
+        Err(error) => Err(RequestError::new(Transient, "broken body", status).with_detail(error.to_string())),
     }
 }
 
@@ -217,7 +266,7 @@ fn broken(error: reqwest::Error, status: Option<StatusCode>) -> RequestError {
         Some(_) => "broken body",
         None => "connection failed",
     };
-    RequestError::new(Passing, cause, status).with_detail(describe(&error.without_url().into()))
+    RequestError::new(Transient, cause, status).with_detail(describe(&error.without_url().into()))
 }
 
 /// `Retry-After` is a number of seconds, or a date on the server's clock.

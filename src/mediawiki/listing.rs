@@ -1,92 +1,21 @@
 //! Discovery: from a wiki's entry to the pages of its archive, whole or not at all.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use anyhow::Result;
+use chrono::Utc;
 use itertools::Itertools;
-use percent_encoding::percent_decode_str;
 
 use super::Client;
-use super::action::{Batch, PageInfo, Params, Step};
-use crate::archive::{Listed, PageStatus};
+use super::lookup::{Members, probe};
+use crate::archive::{Listed, Listing, PageStatus, Prefix};
 use crate::error::ErrorKind;
 use crate::telemetry::progress;
 use crate::title;
 use crate::wikis::{MOST_PAGES, Source, Wiki};
 
-/// The most titles that the API resolves at once.
-const TITLES_A_REQUEST: usize = 50;
-/// Ends a prefix so that it is a title, which the wiki then spells its own way. Digits have no case or script.
-const PROBE: &str = "00000";
-
-pub struct Listing {
-    /// By key, each page once.
-    pub pages: Vec<Listed>,
-    /// The titles under the prefix that the pattern rejected.
-    pub rejected: Vec<String>,
-    /// The structure's own prefix or category, described, if it matched nothing.
-    unmatched: Option<String>,
-}
-
-impl Listing {
-    /// Refuses a listing whose entry must be wrong.
-    pub fn check(&self) -> Result<()> {
-        let refuse =
-            |source| Err(ErrorKind::Refused.because(format!("{source} matches no page; mend the wiki's entry")));
-        self.unmatched.as_ref().map_or(Ok(()), refuse)
-    }
-
-    pub(super) fn finds_nothing(&self) -> bool {
-        self.unmatched.is_some() || self.pages.iter().all(|page| page.standing == PageStatus::Missing)
-    }
-}
-
-/// What the wiki made of the titles that it was asked about.
-#[derive(Default)]
-struct Resolved {
-    spellings: HashMap<String, String>,
-    redirects: HashMap<String, String>,
-    pages: HashMap<String, PageInfo>,
-}
-
-impl Resolved {
-    fn add(&mut self, batch: Batch) {
-        let pair = |step: Step| match step.fromencoded {
-            true => (percent_decode_str(&step.from).decode_utf8_lossy().into_owned(), step.to),
-            false => (step.from, step.to),
-        };
-        self.spellings.extend(batch.normalized.into_iter().chain(batch.converted).map(pair));
-        self.redirects.extend(batch.redirects.into_iter().filter(|step| step.tointerwiki.is_none()).map(pair));
-        self.pages.extend(batch.pages.into_iter().map(|page| (page.title.clone(), page)));
-    }
-
-    /// The wiki's own spelling: Unicode's normal form, then the local namespace, then the page's script.
-    fn spelling<'a>(&'a self, typed: &'a str) -> &'a str {
-        (0..3).fold(typed, |title, _| self.spellings.get(title).map_or(title, String::as_str))
-    }
-
-    /// The page that a title stands for, and the redirects on the way to it.
-    fn page(&self, typed: &str) -> (PageInfo, Vec<String>) {
-        let first = self.spelling(typed);
-        let (mut title, mut via) = (first, vec![]);
-        while let Some(next) = self.redirects.get(title).filter(|_| !via.contains(&title)) {
-            via.push(title);
-            title = self.spelling(next);
-        }
-        match self.pages.get(title).filter(|page| !page.redirect) {
-            Some(page) => (page.clone(), via.into_iter().map(title::key).collect()),
-            None => (PageInfo { title: first.into(), ..PageInfo::default() }, vec![]),
-        }
-    }
-
-    /// The namespace of a prefix whose probe was resolved, and the prefix as the wiki spells it.
-    fn prefix(&self, typed: &str) -> Option<(i64, String)> {
-        let probe = format!("{typed}{PROBE}");
-        let title = self.spelling(&probe);
-        let namespace = self.pages.get(title)?.ns.filter(|&namespace| namespace >= 0)?;
-        Some((namespace, title.strip_suffix(PROBE)?.to_owned()))
-    }
-}
+/// With `subcategories`, a tree of more than this is surely the wrong one.
+const MOST_CATEGORIES: usize = 200;
 
 /// The pages found so far. One that was moved during the listing is seen under two titles, and the later counts.
 #[derive(Default)]
@@ -96,127 +25,124 @@ struct Found {
 }
 
 impl Found {
-    fn add(&mut self, (page, mut former_keys): (PageInfo, Vec<String>)) {
-        let key = title::key(&page.title);
-        let moved_from = page.pageid.and_then(|id| self.key_by_id.insert(id, key.clone()));
-        for earlier in moved_from.iter().chain([&key]).filter_map(|key| self.pages.remove(key)) {
-            former_keys.extend(earlier.former_keys.into_iter().chain([earlier.key]).filter(|former| *former != key));
+    fn add(&mut self, mut page: Listed) {
+        let moved_from = page.latest().and_then(|latest| self.key_by_id.insert(latest.page_id, page.key.clone()));
+        for key in moved_from.into_iter().chain([page.key.clone()]) {
+            let Some(earlier) = self.pages.remove(&key) else { continue };
+            page.former_keys.extend(earlier.keys().filter(|&former| *former != page.key).cloned());
+            page.is_fixed |= earlier.is_fixed;
         }
-        let standing = match (page.lastrevid, page.touched) {
-            _ if page.missing => PageStatus::Missing,
-            (Some(rev_id), Some(touched)) => PageStatus::Exists { rev_id, touched },
-            _ => PageStatus::Unresolved,
-        };
-        self.pages.insert(key.clone(), Listed { key, standing, former_keys });
+        self.pages.insert(page.key.clone(), page);
     }
+}
+
+struct Lister<'a> {
+    client: &'a Client,
+    wiki: &'a Wiki,
+    found: Found,
+    listing: Listing,
 }
 
 impl Client {
     #[tracing::instrument(name = "discovery", skip_all, fields(wiki_id = wiki.id))]
     pub async fn list(&self, wiki: &Wiki) -> Result<Listing> {
-        let (host, _shown) = (&wiki.host, progress::Listing::start());
-        let probe = wiki.prefix.iter().map(|prefix| format!("{prefix}{PROBE}"));
-        let fixed = self.resolve(host, wiki.titles.iter().cloned().chain(probe).collect()).await?;
-        let mut found = Found::default();
-        wiki.titles.iter().for_each(|title| found.add(fixed.page(title)));
+        let _shown = progress::Listing::start();
+        let probes = wiki.all_prefixes().map(|(prefix, _)| probe(prefix));
+        let resolved = self.resolve(&wiki.host, &wiki.titles.iter().cloned().chain(probes).collect_vec()).await?;
+        let prefixes = wiki.all_prefixes().filter_map(|(typed, pattern)| {
+            let (namespace, text) = resolved.prefix(typed)?;
+            Some(Prefix { namespace, text, pattern: pattern.cloned() })
+        });
+        let started_at = resolved.asked_at.unwrap_or(chrono::DateTime::<Utc>::MAX_UTC);
+        let listing = Listing { prefixes: prefixes.collect(), started_at, ..Listing::default() };
+        let mut lister = Lister { client: self, wiki, found: Found::default(), listing };
 
-        let (mut rejected, mut unmatched) = (vec![], None);
-        if let Some(typed) = &wiki.prefix {
-            let mut members = vec![];
-            if let Some((namespace, prefix)) = fixed.prefix(typed) {
-                let accepts = |title: &str| title.strip_prefix(&prefix).is_some_and(|rest| wiki.accepts(rest));
-                (members, rejected) = self.under(host, namespace, &prefix, accepts).await?;
-            }
-            if !self.add_members(host, members, &mut found).await? && wiki.structure.source() == Source::Prefix {
-                let pattern = wiki.pattern.as_ref().map(|pattern| format!(" with the pattern '{}'", pattern.text));
-                unmatched = Some(format!("the prefix \"{typed}\"{}", pattern.unwrap_or_default()));
-            }
+        for title in &wiki.titles {
+            lister.take(Listed { is_fixed: true, ..resolved.page(title) });
         }
-        if let Some(category) = &wiki.category {
-            let params =
-                [("generator", "categorymembers"), ("gcmtitle", category), ("gcmtype", "page"), ("gcmlimit", "max")];
-            let (members, _) = self.generate(host, &params, |_| true).await?;
-            if !self.add_members(host, members, &mut found).await? && wiki.structure.source() == Source::Category {
-                unmatched = Some(format!("the category \"{category}\""));
-            }
-        }
-        check_size(found.pages.len())?;
-        Ok(Listing { pages: found.pages.into_values().collect(), rejected, unmatched })
-    }
+        let prefixes_match = lister.list_prefixes().await?;
+        let categories_match = lister.list_categories().await?;
 
-    /// How many pages lie under the wiki's prefix or its fixed titles, and are not in its archive.
-    pub async fn count_subpages_left_out(&self, wiki: &Wiki, listing: &Listing) -> Result<usize> {
-        let mut left_out: HashSet<String> = listing.rejected.iter().map(|title| title::key(title)).collect();
-        let folders = wiki.titles.iter().map(|title| format!("{title}/")).collect_vec();
-        let resolved =
-            self.resolve(&wiki.host, folders.iter().map(|folder| format!("{folder}{PROBE}")).collect()).await?;
-        for (namespace, prefix) in folders.iter().filter_map(|folder| resolved.prefix(folder)) {
-            let (_, subpages) = self.under(&wiki.host, namespace, &prefix, |_| false).await?;
-            left_out.extend(subpages.iter().map(|title| title::key(title)));
-        }
-        for key in listing.pages.iter().flat_map(|page| page.former_keys.iter().chain([&page.key])) {
-            left_out.remove(key);
-        }
-        Ok(left_out.len())
-    }
-
-    async fn resolve(&self, host: &str, titles: Vec<String>) -> Result<Resolved> {
-        let mut resolved = Resolved::default();
-        for titles in titles.chunks(TITLES_A_REQUEST) {
-            let titles = titles.join("|");
-            let params = [("titles", titles.as_str()), ("prop", "info"), ("redirects", "1"), ("converttitles", "1")];
-            let take = |batch| {
-                resolved.add(batch);
-                Ok(())
-            };
-            self.query_all(host, &params, take).await?;
-        }
-        Ok(resolved)
-    }
-
-    /// Lists a prefix, which is given with its namespace, though the API wants it without.
-    async fn under(
-        &self,
-        host: &str,
-        namespace: i64,
-        prefix: &str,
-        accepts: impl Fn(&str) -> bool,
-    ) -> Result<(Vec<PageInfo>, Vec<String>)> {
-        let name = prefix.split_once(':').filter(|_| namespace != 0).map_or(prefix, |(_, name)| name);
-        let namespace = namespace.to_string();
-        let params =
-            [("generator", "allpages"), ("gapnamespace", &namespace), ("gapprefix", name), ("gaplimit", "max")];
-        self.generate(host, &params, accepts).await
-    }
-
-    /// The generated pages whose titles are accepted, and the other titles.
-    async fn generate(
-        &self,
-        host: &str,
-        generator: Params<'_>,
-        accepts: impl Fn(&str) -> bool,
-    ) -> Result<(Vec<PageInfo>, Vec<String>)> {
-        let (mut accepted, mut rejected) = (vec![], vec![]);
-        let take = |batch: Batch| {
-            for page in batch.pages {
-                if accepts(&page.title) { accepted.push(page) } else { rejected.push(page.title) }
-            }
-            check_size(accepted.len())
+        let Lister { found, mut listing, .. } = lister;
+        listing.unmatched = match wiki.structure.source() {
+            Source::Prefix if !prefixes_match => wiki.all_prefixes().map(|(prefix, _)| prefix.clone()).collect(),
+            Source::Category if !categories_match => wiki.all_categories().cloned().collect(),
+            _ => vec![],
         };
-        self.query_all(host, &[generator, &[("prop", "info")]].concat(), take).await?;
-        rejected.sort();
-        Ok((accepted, rejected))
+        listing.others.retain(|page| !found.pages.contains_key(&page.key));
+        listing.pages = found.pages.into_values().collect();
+        Ok(listing)
+    }
+}
+
+impl Lister<'_> {
+    fn take(&mut self, page: Listed) {
+        if self.wiki.excludes(&page.key) { self.listing.others.push(page) } else { self.found.add(page) }
     }
 
-    /// Adds listed pages, a redirect as its target, and says whether there were any.
-    async fn add_members(&self, host: &str, members: Vec<PageInfo>, found: &mut Found) -> Result<bool> {
-        let (redirects, pages): (Vec<_>, Vec<_>) = members.into_iter().partition(|page| page.redirect);
-        let titles = redirects.into_iter().map(|page| page.title).collect_vec();
-        let resolved = self.resolve(host, titles.clone()).await?;
-        let targets = titles.iter().map(|title| resolved.page(title));
+    /// Says whether they matched any page. A prefix that lies under another is not listed again.
+    async fn list_prefixes(&mut self) -> Result<bool> {
+        let starts = self.listing.prefixes.iter().map(|prefix| (prefix.listed_start().to_owned(), prefix.namespace));
+        let starts = starts
+            .sorted()
+            .coalesce(|wider, next| if next.0.starts_with(&wider.0) { Ok(wider) } else { Err((wider, next)) });
+        let mut any_matched = false;
+        for (start, namespace) in starts {
+            let prefixes = &self.listing.prefixes;
+            let is_matched = |title: &str| prefixes.iter().any(|prefix| prefix.matches(title));
+            let mut matched = 0;
+            let is_too_many = |page: &Listed| {
+                matched += usize::from(is_matched(&page.title()));
+                matched > MOST_PAGES
+            };
+            // The API wants the prefix without its namespace, and the articles' has no name.
+            let name = if namespace == 0 { &start } else { title::name(&start) };
+            let mut members = self.client.under(&self.wiki.host, namespace, name, is_too_many).await?;
+            members.redirects.retain(|title| is_matched(title));
+            self.listing.others.extend(members.pages.extract_if(.., |page| !is_matched(&page.title())));
+            any_matched |= self.take_members(members).await?;
+        }
+        Ok(any_matched)
+    }
+
+    /// Says whether they had any page.
+    async fn list_categories(&mut self) -> Result<bool> {
+        let mut waiting: VecDeque<_> = self.wiki.all_categories().cloned().collect();
+        let mut seen: HashSet<_> = waiting.iter().map(|category| title::name(category).to_owned()).collect();
+        let mut any_matched = false;
+        while let Some(category) = waiting.pop_front() {
+            let mut counted = 0..MOST_PAGES;
+            let mut members = self.client.in_category(&self.wiki.host, &category, |_| counted.next().is_none()).await?;
+            let is_new = |category: &String| !self.wiki.excludes(category) && seen.insert(title::name(category).into());
+            let subcategories = std::mem::take(&mut members.subcategories).into_iter().sorted().filter(is_new);
+            if self.wiki.subcategories {
+                waiting.extend(subcategories)
+            } else {
+                self.listing.subcategories.extend(subcategories)
+            }
+            if self.wiki.subcategories && seen.len() > MOST_CATEGORIES {
+                return Err(ErrorKind::Refused.because(format!(
+                    "the archive has over {MOST_CATEGORIES} subcategories, which is the limit; narrow the wiki's entry"
+                )));
+            }
+            any_matched |= self.take_members(members).await?;
+        }
+        Ok(any_matched)
+    }
+
+    /// Takes listed pages, a redirect as its target, and says whether there were any.
+    async fn take_members(&mut self, mut members: Members) -> Result<bool> {
+        self.listing.started_at = members.asked_at.into_iter().fold(self.listing.started_at, Ord::min);
+        members.redirects.retain(|title| !self.wiki.excludes(title));
+        check_size(members.pages.len().max(members.redirects.len()))?;
+        let targets = self.client.look_up(&self.wiki.host, &members.redirects).await?;
         // A redirect to a deleted page stands for nothing.
-        let pages = pages.into_iter().map(|page| (page, vec![])).chain(targets).filter(|(page, _)| !page.missing);
-        Ok(pages.map(|page| found.add(page)).count() > 0)
+        let pages =
+            members.pages.into_iter().chain(targets).filter(|page| page.status != PageStatus::Missing).collect_vec();
+        let any = pages.iter().any(|page| !self.wiki.excludes(&page.key));
+        pages.into_iter().for_each(|page| self.take(page));
+        check_size(self.found.pages.len())?;
+        Ok(any)
     }
 }
 
@@ -236,19 +162,9 @@ mod tests {
     fn a_page_moved_during_the_listing_is_found_once() {
         let mut found = Found::default();
         for title in ["Old name", "New name"] {
-            found.add((PageInfo { pageid: Some(1), title: title.into(), ..PageInfo::default() }, vec![]));
+            found.add(Listed::sample(title, 1, 0));
         }
         let page = found.pages.into_values().exactly_one().unwrap();
-        assert_eq!((page.key.as_str(), page.former_keys), ("New_name", vec!["Old_name".to_owned()]));
-    }
-
-    #[test]
-    fn a_redirect_loop_leaves_its_title_unresolved() {
-        let mut resolved = Resolved::default();
-        resolved.add(
-            serde_json::from_str(r#"{"redirects": [{"from": "A", "to": "B"}, {"from": "B", "to": "A"}]}"#).unwrap(),
-        );
-        let (page, _) = resolved.page("A");
-        assert_eq!((page.title.as_str(), page.lastrevid, page.missing), ("A", None, false));
+        assert_eq!(page.keys().collect_vec(), ["New_name", "Old_name"]);
     }
 }

@@ -20,4 +20,4 @@ mod writer;
 pub use self::partition::{Partition, Partitions};
 pub use self::replace::Replacement;
 pub use self::schema::blueprint;
-pub use self::writer::PartitionWriter;
+pub use self::writer::{NextFiles, PartitionWriter};

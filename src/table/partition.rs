@@ -1,11 +1,11 @@
 //! Each wiki's rows in one snapshot.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
-use iceberg::spec::ManifestFile;
+use iceberg::spec::{DataFile, ManifestEntry, ManifestFile, ManifestStatus};
 use tokio::sync::OnceCell;
 
 use super::file::{Rows, StoredFile};
@@ -98,6 +98,18 @@ impl Partition {
     /// Reads every byte, and checks every checksum.
     pub async fn verify(&self) -> Result<()> {
         self.each_file(FILES_AT_ONCE, StoredFile::verify).try_collect().await
+    }
+
+    /// This partition as it will read with only the `carried` files and the `added` ones.
+    pub(super) async fn preview(&self, added: &[DataFile], carried: &BTreeSet<String>) -> Result<Self> {
+        let entry = |file: &DataFile| {
+            ManifestEntry::builder().status(ManifestStatus::Added).data_file(file.clone()).build().into()
+        };
+        let mut files = StoredFile::all(&self.stored.table, &added.iter().map(entry).collect::<Vec<_>>());
+        if !carried.is_empty() {
+            files.extend(self.clone().files().await?.into_iter().filter(|file| carried.contains(file.location())));
+        }
+        Ok(Self { stored: self.stored.clone(), files: Arc::new(files.into()) })
     }
 
     pub(super) async fn candidates(&self) -> Result<Vec<Candidate>> {

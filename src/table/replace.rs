@@ -19,7 +19,7 @@ pub struct Replacement<'a> {
 impl Replacement<'_> {
     /// Returns the new snapshot's id.
     pub async fn commit(self, lake: &Lake) -> Result<i64> {
-        let Self { read, files: NextFiles { added, carried }, summary, properties } = self;
+        let Self { read, files: NextFiles { added, carried, .. }, summary, properties } = self;
         let overwrite = Overwrite { read: read.stored.clone(), added, carried, summary, properties };
         lake.commit(overwrite).await?.snapshot_id.context("the commit made no snapshot")
     }

@@ -34,6 +34,14 @@ pub struct NextFiles {
     pub(super) added: Vec<DataFile>,
     /// The locations of the stored files that stay.
     pub(super) carried: BTreeSet<String>,
+    preview: Partition,
+}
+
+impl NextFiles {
+    /// For reading the rows before they are committed.
+    pub fn partition(&self) -> Partition {
+        self.preview.clone()
+    }
 }
 
 pub struct PartitionWriter {
@@ -84,7 +92,9 @@ impl PartitionWriter {
             self.stored.push(done??);
         }
         let carried = carried.into_iter().map(|file| file.location).collect();
-        Ok(NextFiles { added: mem::take(&mut self.stored), carried })
+        let added = mem::take(&mut self.stored);
+        let preview = self.partition.preview(&added, &carried).await?;
+        Ok(NextFiles { added, carried, preview })
     }
 
     /// Removes whatever was written. Never call it once the files have been offered to a commit.

@@ -1,75 +1,46 @@
-//! Reads a list of wikis from TOML, and says where it is wrong.
+//! Reads entries from TOML, and says where they are wrong.
 
 use std::collections::HashSet;
-use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
-use regex::Regex;
 use serde::Deserialize;
-use serde::de::value::{Error as ValueError, StrDeserializer};
 use toml::Spanned;
 use toml::de::{DeTable, ValueDeserializer};
 
-use super::{MOST_PAGES, Pattern, Source, Structure, Wiki};
-use crate::title;
+use super::values::{self, Pattern};
+use super::{MOST_PAGES, Origin, Source, Wiki};
 
-#[derive(Debug)]
+/// In place of a wiki's keys, this asks for the entry that the program was built with.
+const BUILT_IN: &str = "built-in";
+
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}{}: {cause}", .wiki.as_ref().map(|wiki| format!(", {wiki}")).unwrap_or_default())]
 pub struct Mistake {
     line: usize,
     wiki: Option<String>,
     cause: String,
 }
 
-impl Display for Mistake {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.wiki {
-            Some(wiki) => write!(f, "line {}, {wiki}: {}", self.line, self.cause),
-            None => write!(f, "line {}: {}", self.line, self.cause),
-        }
-    }
+/// What is wrong, and at which offset of the text.
+struct Fault {
+    offset: usize,
+    cause: String,
 }
 
-/// An offset into the text, and what is wrong there.
-type Fault = (usize, String);
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table of one wiki's settings, under its id, such as [enwiki]")]
-struct Entry {
-    host: Option<Spanned<String>>,
-    structure: Spanned<String>,
-    prefix: Option<Spanned<String>>,
-    pattern: Option<Spanned<String>>,
-    category: Option<Spanned<String>>,
-    #[serde(default)]
-    titles: Vec<Spanned<String>>,
-    dated: Option<bool>,
-    confirmed: Option<bool>,
-}
-
-/// An entry that replaces one of the `known` wikis may leave out its host.
-pub fn parse(text: &str, known: &IndexMap<String, Wiki>) -> Result<Vec<Wiki>, Mistake> {
-    let mistake = |wiki: Option<String>, (offset, cause): Fault| {
-        let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
-        Mistake { line, wiki: wiki.or_else(|| heading_above(text, line)), cause }
-    };
-    let table = DeTable::parse(text).map_err(|error| mistake(None, located(&error, 0)))?.into_inner();
-    let (mut wikis, mut ids) = (Vec::new(), HashSet::new());
-    for (name, value) in table {
-        let (id, start) = (name.get_ref().trim().to_lowercase(), name.span().start);
-        let wiki = Entry::deserialize(ValueDeserializer::from(value))
-            .map_err(|error| located(&error, start))
-            .and_then(|entry| entry.check(&id, start, known.get(&id)))
-            .and_then(|wiki| ids.insert(id.clone()).then_some(wiki).ok_or((start, "it is listed twice".into())));
-        wikis.push(wiki.map_err(|fault| mistake(Some(id), fault))?);
+impl Fault {
+    fn at(offset: usize, cause: impl Into<String>) -> Self {
+        Self { offset, cause: cause.into() }
     }
-    if wikis.is_empty() {
-        return Err(mistake(None, (0, "no wiki is listed".into())));
-    }
-    Ok(wikis)
-}
 
-fn located(error: &toml::de::Error, otherwise: usize) -> Fault {
-    (error.span().map_or(otherwise, |span| span.start), error.message().trim().replace('\n', "; "))
+    fn of(error: &toml::de::Error, otherwise: usize) -> Self {
+        Self::at(error.span().map_or(otherwise, |span| span.start), error.message().trim().replace('\n', "; "))
+    }
+
+    fn in_text(self, text: &str, wiki: Option<&str>) -> Mistake {
+        let line = text.bytes().take(self.offset).filter(|&byte| byte == b'\n').count() + 1;
+        Mistake { line, wiki: wiki.map(str::to_owned).or_else(|| heading_above(text, line)), cause: self.cause }
+    }
 }
 
 /// Broken TOML has no tables to ask, so the nearest `[heading]` names the wiki.
@@ -78,101 +49,190 @@ fn heading_above(text: &str, line: usize) -> Option<String> {
     headings.last().map(|(name, _)| name.trim_matches(['[', ' ']).to_owned())
 }
 
-impl Entry {
-    fn check(self, id: &str, start: usize, replaced: Option<&Wiki>) -> Result<Wiki, Fault> {
-        let fault = |cause: String| Err((start, cause));
+type Text = Spanned<String>;
+
+#[derive(Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table of one wiki's settings under its id, such as [enwiki], or \"built-in\""
+)]
+struct Keys {
+    host: Option<Text>,
+    structure: Option<Text>,
+    prefix: Option<Text>,
+    pattern: Option<Text>,
+    prefixes: Option<IndexMap<String, Text>>,
+    category: Option<Text>,
+    categories: Option<Vec<Text>>,
+    subcategories: Option<bool>,
+    titles: Option<Vec<Text>>,
+    exclude: Option<Vec<Text>>,
+    accept: Option<Vec<Text>>,
+    dated: Option<bool>,
+    confirmed: Option<bool>,
+}
+
+/// One wiki's part of a TOML text. What it means depends on the entry that it follows.
+pub struct Amendment {
+    pub id: String,
+    /// `None` asks for the built-in entry.
+    keys: Option<Keys>,
+    text: Arc<str>,
+    offset: usize,
+}
+
+pub fn parse(text: &str) -> Result<Vec<Amendment>, Mistake> {
+    let table = DeTable::parse(text).map_err(|error| Fault::of(&error, 0).in_text(text, None))?.into_inner();
+    let shared_text = Arc::<str>::from(text);
+    let mut amendments = Vec::new();
+    let mut ids = HashSet::new();
+    for (name, value) in table {
+        let id = name.get_ref().trim().to_lowercase();
+        let offset = name.span().start;
+        let mistake = |fault: Fault| fault.in_text(text, Some(&id));
         if id.is_empty() || id.len() > 64 || !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-            return fault("a wiki's id is its database name, such as enwiki: up to 64 letters, digits and _".into());
+            let cause = "a wiki's id is its database name, such as enwiki: up to 64 letters, digits and _";
+            return Err(mistake(Fault::at(offset, cause)));
         }
-        let Some(host) = optional(&self.host, host)?.or(replaced.map(|wiki| wiki.host.clone())) else {
-            return fault("missing field `host`".into());
+        if !ids.insert(id.clone()) {
+            return Err(mistake(Fault::at(offset, "it is listed twice")));
+        }
+        let is_built_in = value
+            .get_ref()
+            .as_str()
+            .is_some_and(|word| word.trim().to_lowercase().replace([' ', '_'], "-") == BUILT_IN);
+        let keys = (!is_built_in).then(|| Keys::deserialize(ValueDeserializer::from(value))).transpose();
+        let keys = keys.map_err(|error| mistake(Fault::of(&error, offset)))?;
+        amendments.push(Amendment { id, keys, text: shared_text.clone(), offset });
+    }
+    if amendments.is_empty() {
+        return Err(Fault::at(0, "no wiki is listed").in_text(text, None));
+    }
+    Ok(amendments)
+}
+
+impl Amendment {
+    /// The host that it names, if it names a valid one.
+    pub fn host(&self) -> Option<String> {
+        values::host(self.keys.as_ref()?.host.as_ref()?.get_ref()).ok()
+    }
+
+    /// Whether it stands by itself, and so means the same whichever entry it follows.
+    pub fn is_whole(&self) -> bool {
+        self.keys.as_ref().is_none_or(|keys| keys.structure.is_some())
+    }
+
+    pub fn asks_for_built_in(&self) -> bool {
+        self.keys.is_none()
+    }
+
+    /// The entry that it makes of the one `before`. With a `structure` it replaces that one, and else it changes only
+    /// the keys that it has.
+    pub fn apply(&self, before: Option<&Wiki>, host: Option<&str>, origin: Origin) -> Result<Wiki, Mistake> {
+        let wiki = match &self.keys {
+            Some(keys) => self.with_keys(keys, before, host, origin),
+            None => before.cloned().ok_or_else(|| Fault::at(self.offset, "it has no built-in entry")),
         };
-        let wiki = Wiki {
-            id: id.to_owned(),
-            host,
-            structure: field(&self.structure, structure)?,
-            prefix: optional(&self.prefix, prefix)?,
-            pattern: optional(&self.pattern, pattern)?,
-            category: optional(&self.category, category)?,
-            titles: self.titles.iter().map(|title| field(title, whole_title)).collect::<Result<_, _>>()?,
-            dated: self.dated.unwrap_or(true),
-            confirmed: self.confirmed.unwrap_or(true),
+        wiki.map_err(|fault| fault.in_text(&self.text, Some(&self.id)))
+    }
+
+    fn with_keys(&self, keys: &Keys, before: Option<&Wiki>, host: Option<&str>, origin: Origin) -> Result<Wiki, Fault> {
+        let missing = |key| Fault::at(self.offset, format!("missing field `{key}`"));
+        let named_host = keys.host.as_ref().map(|text| read(text, values::host)).transpose()?;
+        let host = named_host.or(host.map(str::to_owned)).ok_or_else(|| missing("host"))?;
+        let mut wiki = match &keys.structure {
+            None => Wiki { host, origin, ..before.ok_or_else(|| missing("structure"))?.clone() },
+            Some(structure) => Wiki {
+                id: self.id.clone(),
+                host,
+                structure: read(structure, values::structure)?,
+                prefix: None,
+                pattern: None,
+                prefixes: IndexMap::new(),
+                category: None,
+                categories: vec![],
+                subcategories: false,
+                titles: vec![],
+                exclude: vec![],
+                accept: vec![],
+                dated: true,
+                confirmed: true,
+                origin,
+                has_built_in_host: false,
+            },
         };
-        let needs = |name| Err((self.structure.span().start, format!("{} needs `{name}`", wiki.structure.name())));
-        match (wiki.structure.source(), &self.pattern) {
-            (Source::Prefix, _) if wiki.prefix.is_none() => needs("prefix"),
-            (Source::Category, _) if wiki.category.is_none() => needs("category"),
-            (Source::Titles, _) if wiki.titles.is_empty() => needs("titles"),
-            (_, Some(pattern)) if wiki.prefix.is_none() => {
-                Err((pattern.span().start, "`pattern` needs `prefix`".into()))
-            }
-            _ if wiki.titles.len() > MOST_PAGES => fault(format!("`titles` has more than {MOST_PAGES} pages")),
-            _ => Ok(wiki),
+        keys.set(&mut wiki)?;
+        self.check(keys, &wiki)?;
+        Ok(wiki)
+    }
+
+    fn check(&self, keys: &Keys, wiki: &Wiki) -> Result<(), Fault> {
+        let offset_of = |key: &Option<Text>| key.as_ref().map_or(self.offset, |text| text.span().start);
+        let source = wiki.structure.source();
+        if !wiki.has_source(source) {
+            let key = match source {
+                Source::Prefix => "prefix",
+                Source::Category => "category",
+                Source::Titles => "titles",
+            };
+            return Err(Fault::at(offset_of(&keys.structure), format!("{} needs `{key}`", wiki.structure.name())));
         }
-    }
-}
-
-type Reader<T> = fn(&str) -> Result<T, String>;
-
-fn field<T>(value: &Spanned<String>, read: Reader<T>) -> Result<T, Fault> {
-    read(value.get_ref()).map_err(|cause| (value.span().start, cause))
-}
-
-fn optional<T>(value: &Option<Spanned<String>>, read: Reader<T>) -> Result<Option<T>, Fault> {
-    value.as_ref().map(|value| field(value, read)).transpose()
-}
-
-fn host(text: &str) -> Result<String, String> {
-    let host = text.trim().trim_end_matches('/').to_lowercase();
-    let is_label = |label: &str| !label.is_empty() && label.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
-    if host.split('.').all(is_label) && url::Host::parse(&host).is_ok() {
-        return Ok(host);
-    }
-    Err(format!("`host` must be a bare host name, such as en.wikipedia.org, not {text:?}"))
-}
-
-fn structure(text: &str) -> Result<Structure, String> {
-    let name = text.trim().to_lowercase().replace([' ', '-'], "_");
-    Structure::deserialize(StrDeserializer::<ValueError>::new(&name)).map_err(|error| format!("`structure`: {error}"))
-}
-
-/// A space at the end is kept, since it is part of a prefix, unless it follows a slash.
-fn prefix(text: &str) -> Result<String, String> {
-    let prefix = whole_title(text)?;
-    let ends_a_word = text.ends_with([' ', '_']) && !prefix.ends_with('/');
-    Ok(if ends_a_word { prefix + " " } else { prefix })
-}
-
-fn whole_title(text: &str) -> Result<String, String> {
-    let title = title::spaced(text).trim().to_owned();
-    let is_escape = |three: &[u8]| three[0] == b'%' && three[1..].iter().all(u8::is_ascii_hexdigit);
-    match title.chars().find(|&c| "#<>[]|{}".contains(c) || c.is_control()) {
-        Some(c) => Err(format!("{text:?} is not a title, since no title holds {c:?}")),
-        None if title.is_empty() => Err("a title cannot be empty".into()),
-        None if title.contains("://") || title.as_bytes().windows(3).any(is_escape) => {
-            Err(format!("{text:?} is copied from an address; write the title as the page shows it"))
+        if wiki.pattern.is_some() && wiki.prefix.is_none() {
+            return Err(Fault::at(offset_of(&keys.pattern), "`pattern` needs `prefix`"));
         }
-        None => Ok(title),
+        if wiki.subcategories && !wiki.has_source(Source::Category) {
+            return Err(Fault::at(self.offset, "`subcategories` needs `category`"));
+        }
+        if wiki.titles.len() > MOST_PAGES {
+            return Err(Fault::at(self.offset, format!("`titles` has more than {MOST_PAGES} pages")));
+        }
+        Ok(())
     }
 }
 
-/// Every wiki knows the namespace by its English name.
-fn category(text: &str) -> Result<String, String> {
-    whole_title(text).map(|title| if title.contains(':') { title } else { format!("Category:{title}") })
+impl Keys {
+    fn set(&self, wiki: &mut Wiki) -> Result<(), Fault> {
+        let host = wiki.host.clone();
+        let category = |text: &str| values::category(text, &host);
+        if let Some(text) = &self.prefix {
+            wiki.prefix = Some(read(text, |text| values::prefix(text, &host))?);
+        }
+        if let Some(text) = &self.pattern {
+            wiki.pattern = Some(read(text, Pattern::new)?);
+        }
+        if let Some(prefixes) = &self.prefixes {
+            let pair = |(prefix, pattern): (&String, &Text)| {
+                read(pattern, |pattern| Ok((values::prefix(prefix, &host)?, Pattern::new(pattern)?)))
+            };
+            wiki.prefixes = prefixes.iter().map(pair).collect::<Result<_, _>>()?;
+        }
+        if let Some(text) = &self.category {
+            wiki.category = Some(read(text, category)?);
+        }
+        replace_list(&mut wiki.categories, &self.categories, category)?;
+        replace_list(&mut wiki.titles, &self.titles, |text| values::whole_title(text, &host))?;
+        replace_list(&mut wiki.exclude, &self.exclude, Pattern::new)?;
+        replace_list(&mut wiki.accept, &self.accept, Pattern::new)?;
+        wiki.subcategories = self.subcategories.unwrap_or(wiki.subcategories);
+        wiki.dated = self.dated.unwrap_or(wiki.dated);
+        wiki.confirmed = self.confirmed.unwrap_or(wiki.confirmed);
+        Ok(())
+    }
 }
 
-fn pattern(text: &str) -> Result<Pattern, String> {
-    let compile = |regex: &str| {
-        Regex::new(regex).map_err(|error| {
-            format!("bad `pattern` '{text}': {}", error.to_string().lines().last().unwrap_or_default())
-        })
-    };
-    let spaced = title::spaced(text);
-    // Inside a group, a stray `)` could pair up and pass.
-    if spaced.contains(')') {
-        compile(&spaced)?;
+fn read<T>(text: &Text, reader: impl Fn(&str) -> Result<T, String>) -> Result<T, Fault> {
+    reader(text.get_ref()).map_err(|cause| Fault::at(text.span().start, cause))
+}
+
+fn replace_list<T>(
+    list: &mut Vec<T>,
+    texts: &Option<Vec<Text>>,
+    reader: impl Fn(&str) -> Result<T, String>,
+) -> Result<(), Fault> {
+    if let Some(texts) = texts {
+        *list = texts.iter().map(|text| read(text, &reader)).collect::<Result<_, _>>()?;
     }
-    Ok(Pattern { text: text.to_owned(), whole: compile(&format!("^(?:{spaced})$"))? })
+    Ok(())
 }
 
 #[cfg(test)]
@@ -181,14 +241,14 @@ mod tests {
 
     const CLEAN: &str = "[xxwiki]\nhost = \"xx.example.org\"\nstructure = \"single_page\"\ntitles = [\"A b\"]\n";
 
-    fn read(text: &str) -> Result<serde_json::Value, String> {
-        parse(text, &IndexMap::new()).map(|wikis| serde_json::json!(wikis)).map_err(|mistake| mistake.to_string())
+    fn entries(text: &str) -> Result<Vec<String>, Mistake> {
+        parse(text)?.iter().map(|amendment| Ok(amendment.apply(None, None, Origin::WikisFile)?.to_entry())).collect()
     }
 
     #[test]
     fn a_file_reads_the_same_however_it_was_typed_or_saved() {
         let typed = "\u{feff}[XxWiki]\r\nhost = 'XX.example.org/'\r\nstructure = 'Single page'\r\ntitles = [' A_b']";
-        assert_eq!(read(typed).unwrap(), read(CLEAN).unwrap());
+        assert_eq!(entries(typed).unwrap(), entries(CLEAN).unwrap());
     }
 
     #[test]
@@ -197,11 +257,12 @@ mod tests {
             ("titles", "title", "line 4, xxwiki: unknown field `title`"),
             ("xx.example.org", "https://xx.example.org", "line 2, xxwiki: `host` must be"),
             ("single_page", "yearly_subpages", "line 3, xxwiki: yearly_subpages needs `prefix`"),
-            ("titles", "prefix = 'A'\npattern = 'a)(b'\ntitles", "line 5, xxwiki: bad `pattern`"),
+            ("titles", "prefix = 'A'\npattern = 'a)(b'\ntitles", "line 5, xxwiki: bad pattern"),
+            ("titles", "exclude = ['(']\ntitles", "line 4, xxwiki: bad pattern"),
             ("A b", "A|b", "line 4, xxwiki: \"A|b\" is not a title"),
             ("A b", r"\d", "line 4, xxwiki: "),
         ] {
-            let mistake = read(&CLEAN.replace(good, bad)).unwrap_err();
+            let mistake = entries(&CLEAN.replace(good, bad)).unwrap_err().to_string();
             assert!(mistake.starts_with(expected), "{mistake}");
         }
     }
@@ -216,7 +277,7 @@ mod tests {
                 text[random.usize(..CLEAN.len())] = noise[random.usize(..noise.len())];
             }
             let text = String::from_iter(text);
-            if let Err(mistake) = parse(&text, &IndexMap::new()) {
+            if let Err(mistake) = entries(&text) {
                 assert!(mistake.line <= text.split('\n').count(), "{text}");
             }
         }

@@ -1,21 +1,18 @@
 //! The list of wikis, and where each keeps its archive.
+//!
+//! A [`Wiki`] is one entry. `file` reads entries from TOML, with `values` for what people type in them, and the
+//! [`WikiList`] decides which of a wiki's entries is in use.
 
 mod file;
+mod list;
+mod values;
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
-
-use anyhow::Result;
 use indexmap::IndexMap;
 use itertools::Itertools;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::error::ErrorKind;
-
-const BUILT_IN: &str = include_str!("wikis.toml");
-const LARGEST_FILE: u64 = 4 << 20;
+pub use self::list::WikiList;
+pub use self::values::Pattern;
 
 /// The most pages that one wiki's archive may have.
 pub const MOST_PAGES: usize = 20_000;
@@ -55,16 +52,17 @@ impl Structure {
     }
 }
 
-/// What the rest of a title, after the prefix, must match whole.
-#[derive(Clone, Debug, Serialize)]
-#[serde(transparent)]
-pub struct Pattern {
-    pub text: String,
-    #[serde(skip)]
-    whole: Regex,
+/// Where the entry in use came from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Origin {
+    BuiltIn,
+    Table,
+    WikisFile,
+    WikiEntry,
 }
 
-/// One wiki. Its titles are spelt with spaces.
+/// One wiki's entry. Its titles are spelt with spaces.
 #[derive(Clone, Debug, Serialize)]
 pub struct Wiki {
     #[serde(rename = "wiki_id")]
@@ -73,105 +71,102 @@ pub struct Wiki {
     pub structure: Structure,
     pub prefix: Option<String>,
     pub pattern: Option<Pattern>,
+    /// Further prefixes, each with its pattern.
+    pub prefixes: IndexMap<String, Pattern>,
     pub category: Option<String>,
+    /// Further categories.
+    pub categories: Vec<String>,
+    pub subcategories: bool,
     pub titles: Vec<String>,
+    /// Whole titles that are neither fetched nor reported by the audit.
+    pub exclude: Vec<Pattern>,
+    /// Whole titles of stored pages that the audit takes as they are.
+    pub accept: Vec<Pattern>,
     pub dated: bool,
     pub confirmed: bool,
+    pub origin: Origin,
+    #[serde(skip)]
+    has_built_in_host: bool,
 }
 
 impl Wiki {
-    /// Whether a title that goes on with `rest` after the prefix belongs to the archive.
-    pub fn accepts(&self, rest: &str) -> bool {
-        self.pattern.as_ref().is_none_or(|pattern| pattern.whole.is_match(rest))
-    }
-}
-
-pub struct Wikis(IndexMap<String, Wiki>);
-
-impl Wikis {
-    /// The built-in list or a file's, amended by `entries` in turn.
-    pub fn load(path: Option<&Path>, entries: &[String]) -> Result<Self> {
-        let mut wikis = Self(IndexMap::new());
-        match path {
-            Some(path) => wikis.amend(&path.display().to_string(), &read(path)?)?,
-            None => wikis.amend("the built-in list", BUILT_IN)?,
-        }
-        for entry in entries {
-            wikis.amend("--wiki-entry", entry)?;
-        }
-        Ok(wikis)
+    /// Each prefix, and what the rest of a title must match; `None` matches anything.
+    pub fn all_prefixes(&self) -> impl Iterator<Item = (&String, Option<&Pattern>)> {
+        let first = self.prefix.iter().map(|prefix| (prefix, self.pattern.as_ref()));
+        first.chain(self.prefixes.iter().map(|(prefix, pattern)| (prefix, Some(pattern))))
     }
 
-    fn amend(&mut self, origin: &str, text: &str) -> Result<()> {
-        let wikis = file::parse(text, &self.0)
-            .map_err(|mistake| ErrorKind::Configuration.because(format!("{origin}, {mistake}")))?;
-        self.0.extend(wikis.into_iter().map(|wiki| (wiki.id.clone(), wiki)));
-        Ok(())
+    pub fn all_categories(&self) -> impl Iterator<Item = &String> {
+        self.category.iter().chain(&self.categories)
     }
 
-    pub fn all(&self) -> Vec<Wiki> {
-        self.0.values().cloned().collect()
-    }
-
-    /// The wikis with these ids, each once.
-    pub fn named(&self, ids: &[String]) -> Result<Vec<Wiki>> {
-        let ids = ids.iter().map(|id| id.trim().to_lowercase()).unique();
-        ids.map(|id| self.0.get(&id).cloned().ok_or_else(|| self.unknown(&id))).collect()
-    }
-
-    fn unknown(&self, id: &str) -> anyhow::Error {
-        let distance = |wiki: &&Wiki| {
-            let names = [wiki.id.as_str(), wiki.id.trim_end_matches("wiki"), wiki.host.as_str()];
-            names.map(|name| strsim::damerau_levenshtein(id, name)).into_iter().min()
-        };
-        let nearest = self.0.values().min_by_key(distance).map_or("", |wiki| &wiki.id);
-        ErrorKind::Configuration
-            .because(format!("unknown wiki {id:?}; did you mean {nearest}? `dyk-archive wikis` lists them"))
-    }
-}
-
-fn read(path: &Path) -> Result<String> {
-    let refuse = |cause: String| {
-        ErrorKind::Configuration.because(format!("cannot read the wikis file {}: {cause}", path.display()))
-    };
-    let text = File::open(path).and_then(|file| io::read_to_string(file.take(LARGEST_FILE + 1)));
-    match text.map_err(|error| refuse(error.to_string()))? {
-        text if text.len() as u64 > LARGEST_FILE => Err(refuse(format!("it is over {} MiB", LARGEST_FILE >> 20))),
-        text => Ok(text),
-    }
-}
-
-#[cfg(test)]
-impl Wiki {
-    pub fn built_in(id: &str) -> Self {
-        Wikis::load(None, &[]).unwrap().0[id].clone()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_built_in_list_has_25_wikis_of_which_12_are_unconfirmed() {
-        let wikis = Wikis::load(None, &[]).unwrap().all();
-        assert_eq!((wikis.len(), wikis.iter().filter(|wiki| !wiki.confirmed).count()), (25, 12));
-    }
-
-    #[test]
-    fn a_pattern_must_match_the_whole_rest() {
-        let wiki = Wiki::built_in("ptwiki");
-        assert_eq!(
-            ["2020", "Recentes", "2020/x", "x Recentes"].map(|rest| wiki.accepts(rest)),
-            [true, true, false, false]
-        );
-    }
-
-    #[test]
-    fn an_unknown_id_suggests_the_nearest() {
-        let wikis = Wikis::load(None, &[]).unwrap();
-        for typed in ["de", "dewik", "de.wikipedia.org"] {
-            assert!(wikis.named(&[typed.into()]).unwrap_err().to_string().contains("mean dewiki?"));
+    pub fn has_source(&self, source: Source) -> bool {
+        match source {
+            Source::Prefix => self.all_prefixes().next().is_some(),
+            Source::Category => self.all_categories().next().is_some(),
+            Source::Titles => !self.titles.is_empty(),
         }
     }
+
+    pub fn excludes(&self, title: &str) -> bool {
+        Pattern::any_matches(&self.exclude, title)
+    }
+
+    pub fn accepts(&self, title: &str) -> bool {
+        Pattern::any_matches(&self.accept, title)
+    }
+
+    /// As one line, for `--wiki-entry`.
+    pub fn to_entry(&self) -> String {
+        if self.has_built_in_host {
+            return self.to_entry_without_host();
+        }
+        format!("{} = {{ host = {}, {} }}", self.id, quoted(&self.host), self.keys().join(", "))
+    }
+
+    /// As the table remembers it. Without the host, a table cannot steer requests or a token elsewhere.
+    pub fn to_entry_without_host(&self) -> String {
+        format!("{} = {{ {} }}", self.id, self.keys().join(", "))
+    }
+
+    /// As a section of a wikis file.
+    pub fn to_section(&self) -> String {
+        format!("[{}]\nhost = {}\n{}\n", self.id, quoted(&self.host), self.keys().join("\n"))
+    }
+
+    /// Every key but the host, unless it has its default.
+    fn keys(&self) -> Vec<String> {
+        let list = |texts: &[String]| (!texts.is_empty()).then(|| quoted_list(texts.iter().map(String::as_str)));
+        let patterns = |patterns: &[Pattern]| list(&patterns.iter().map(|pattern| pattern.text.clone()).collect_vec());
+        let prefixes = self
+            .prefixes
+            .iter()
+            .map(|(prefix, pattern)| format!("{} = {}", quoted(prefix), quoted(&pattern.text)))
+            .join(", ");
+        let values = [
+            ("structure", Some(quoted(&self.structure.name()))),
+            ("prefix", self.prefix.as_deref().map(quoted)),
+            ("pattern", self.pattern.as_ref().map(|pattern| quoted(&pattern.text))),
+            ("prefixes", (!prefixes.is_empty()).then(|| format!("{{ {prefixes} }}"))),
+            ("category", self.category.as_deref().map(quoted)),
+            ("categories", list(&self.categories)),
+            ("subcategories", self.subcategories.then(|| "true".into())),
+            ("titles", list(&self.titles)),
+            ("exclude", patterns(&self.exclude)),
+            ("accept", patterns(&self.accept)),
+            ("dated", (!self.dated).then(|| "false".into())),
+            ("confirmed", (!self.confirmed).then(|| "false".into())),
+        ];
+        values.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}", value?))).collect()
+    }
+}
+
+/// A JSON string is a TOML string too. It has double quotes, so a whole entry fits in the shell's single ones.
+fn quoted(text: &str) -> String {
+    serde_json::json!(text).to_string()
+}
+
+/// A TOML array of strings.
+pub fn quoted_list<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
+    format!("[{}]", texts.into_iter().map(quoted).join(", "))
 }

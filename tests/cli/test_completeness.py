@@ -81,6 +81,21 @@ def test_the_counters_step_once_a_utc_day(backfilled, enwiki, gateway, least, un
     assert len(backfilled.snapshots()) == 25
 
 
+def test_a_wiki_that_refuses_the_listing_counts_no_day_and_pushes_no_overall_share(backfilled, fake, gateway):
+    backfilled.run("fetch", "--all")
+    fake.script(faults.status(403), wiki="dewiki")
+    backfilled.run("completeness", "--pushgateway", gateway.url, exits=1)
+    assert all("/wiki_id/" in request.target and "dewiki" not in request.target for request in gateway.requests)
+    assert "dyk.completeness.days-checked" not in backfilled.table().properties
+
+
+def test_a_suspect_wiki_makes_a_bad_day(program, enwiki, gateway):
+    enwiki.edit(f"{enwiki.prefix}Archive 2030")
+    program.run("fetch", "--all", exits=1)
+    assert "enwiki is suspect" in program.run("completeness", "--pushgateway", gateway.url, exits=1).stderr
+    assert program.table().properties["dyk.completeness.days-under"] == "1"
+
+
 def test_a_check_of_some_wikis_counts_no_day(backfilled, gateway):
     backfilled.run("completeness", *BOTH, "--pushgateway", gateway.url)
     assert gateway.requests and "dyk.completeness.days-checked" not in backfilled.table().properties

@@ -1,4 +1,4 @@
-"""Rule 1: discovery is whole or it fails."""
+"""Discovery is whole or it fails."""
 
 import pytest
 
@@ -20,19 +20,24 @@ def test_discover_names_what_fetch_would_fetch(program):
     assert found == {name: sorted(map(key, sample.pages)) for name, sample in SAMPLES.items()}
 
 
-def test_discover_writes_nothing_and_fetches_no_page(program, fake):
+def test_discover_writes_nothing_and_fetches_only_a_sample(program, fake, enwiki):
+    enwiki.grow(100)
     program.run("discover")
     assert list(program.folder.iterdir()) == []
-    assert fake.seen(api="rest") == []
+    assert len(fake.seen(api="rest", wiki="enwiki")) <= 10
 
 
 def test_discover_tells_reused_from_changed_and_missing_pages(backfilled, enwiki):
-    fixed, edited, *others = enwiki.titles()
+    fixed, edited, *others, newest = enwiki.titles()
     enwiki.delete(fixed)
     enwiki.edit(edited)
     (wiki,) = backfilled.json("discover", "--wiki", "enwiki")["wikis"]
     actions = {page["archive_path"]: page["action"] for page in wiki["pages"]}
-    assert actions == {key(fixed): "missing", key(edited): "fetch"} | {key(title): "reuse" for title in others}
+    assert actions == {key(title): "reuse" for title in others} | {
+        key(fixed): "missing",
+        key(edited): "fetch",
+        key(newest): "fetch",
+    }
 
 
 def test_discover_estimates_the_time_from_the_rate(program, enwiki):
@@ -61,7 +66,7 @@ def test_an_empty_batch_that_continues_does_not_end_the_listing(program, fake, e
     [
         pytest.param(faults.status(504), id="504 in plain text"),
         pytest.param(faults.api_error("internal_api_error_DBQueryError"), id="an error with status 200"),
-        pytest.param(faults.maxlag(1), id="maxlag"),
+        pytest.param(faults.maxlag(0), id="maxlag"),
         pytest.param(faults.answer(200, b"<html>Sign in</html>"), id="not JSON"),
         pytest.param(faults.json_body({"continue": {"gapcontinue": "A", "continue": "||"}}), id="endless continuation"),
     ],
@@ -76,12 +81,12 @@ def test_a_listing_that_fails_halfway_exits_75_and_changes_nothing(backfilled, f
 
 
 @pytest.mark.parametrize("wiki_id", ["enwiki", "arwiki"], ids=["prefix", "category"])
-def test_a_structure_that_matches_nothing_exits_1_and_changes_nothing(program, fake, wiki_id):
+def test_a_structure_that_matches_nothing_exits_1_and_loses_nothing(program, fake, wiki_id):
     program.fetch(wiki_id)
     before = program.snapshots()
     for title in set(fake[wiki_id].titles()) - set(WIKIS[wiki_id].get("titles", [])):
         fake[wiki_id].delete(title)
-    program.fetch(wiki_id, "--allow-shrink", exits=1)
+    program.fetch(wiki_id, exits=1)
     assert program.snapshots() == before
 
 
@@ -127,6 +132,7 @@ def test_a_page_that_turns_into_a_redirect_to_a_reused_page_is_one_row(backfille
     _, title, target, *_ = enwiki.titles()
     enwiki.edit(title)
     fake.script(faults.after(lambda: enwiki.edit(title, redirect=target)), title=title, times=1)
+    backfilled.fetch("enwiki", exits=75)
     backfilled.fetch("enwiki")
     assert backfilled.pages("enwiki") == enwiki.archive()
 

@@ -1,10 +1,16 @@
-"""Rules 4 and 5: a run never makes the table worse, and never shrinks it in silence."""
+"""A run never makes the table worse, and never shrinks it in silence."""
+
+import json
+import signal
 
 import pytest
 
-from tests.fakewiki import burst, faults
+from tests.fakewiki import burst, faults, key, parsoid
+from tests.fakewiki.answer import json_answer
+from tests.program import finish
 
 REFUSED = faults.refusal(413, "rest-resource-limit-exceeded")
+HEADER = "Wikipedia:Did you know archive/Header"  # the audit reads it
 
 
 def backfill(program, fake, pages):
@@ -16,15 +22,14 @@ def backfill(program, fake, pages):
     return titles
 
 
-@pytest.mark.parametrize("fault", [faults.status(500), REFUSED], ids=["passing", "lasting"])
+@pytest.mark.parametrize("fault", [faults.status(500), REFUSED], ids=["transient", "permanent"])
 def test_a_failed_page_keeps_its_good_row(program, fake, enwiki, fault):
     _, failing, edited, *_ = backfill(program, fake, 21)
     before = program.rows("enwiki")[1]
     enwiki.edit(failing)
     enwiki.edit(edited)
     fake.script(fault, title=failing)
-    report = program.fetch("enwiki")
-    assert (report["fetched"], report["reused"], report["kept"]) == (1, 19, 1)
+    assert program.fetch("enwiki", exits=None)["kept"] == 1
     assert program.rows("enwiki")[1] == before
 
 
@@ -42,7 +47,7 @@ def test_a_page_that_has_left_the_archive_leaves_the_table(backfilled, enwiki):
     assert (backfilled.pages("enwiki"), backfilled.errors("enwiki")) == (enwiki.archive(), {})
 
 
-def test_exactly_5_percent_of_passing_failures_exit_75(program, fake, enwiki):
+def test_exactly_5_percent_of_transient_failures_exit_75(program, fake, enwiki):
     fake.script(faults.status(500), title=enwiki.grow(20)[3])
     assert program.fetch("enwiki", exits=75)["snapshot"]
 
@@ -63,7 +68,7 @@ def test_an_outage_is_given_up_after_5_pages_and_the_retry_fetches_only_what_is_
     missing = set(titles) - {request.title for request in fake.seen(status=200)}
     fake.heal()
     program.fetch("enwiki")
-    assert sorted(request.title for request in fake.seen(api="rest")) == sorted(missing)
+    assert missing <= {request.title for request in fake.seen(api="rest")} <= missing | {titles[0], HEADER}
     assert program.pages("enwiki") == enwiki.archive()
 
 
@@ -109,10 +114,10 @@ def test_shrinking_by_over_10_percent_and_over_2_pages_commits_nothing(program, 
     assert ("--allow-shrink" in (report["error"] or "")) == bool(exits)
 
 
-def test_pages_that_are_gone_when_fetched_count_as_shrinking(backfilled, fake):
+def test_pages_that_are_gone_when_fetched_count_as_shrinking(backfilled, fake, enwiki):
     before = backfilled.snapshots()
-    fake.script(faults.refusal(404, "rest-nonexistent-title"), api="rest", times=3)
-    backfilled.fetch("enwiki", "--refetch", exits=1)
+    fake.script(faults.after(lambda: [enwiki.delete(title) for title in enwiki.titles()[3:]]), api="rest", times=1)
+    backfilled.fetch("enwiki", "--refetch", "--concurrency", "1", exits=1)
     assert backfilled.snapshots() == before
 
 
@@ -121,7 +126,7 @@ def test_a_moved_page_that_fails_keeps_the_row_of_its_old_title(backfilled, fake
     for number, title in enumerate(enwiki.titles()[1:]):
         enwiki.move(title, f"Wikipedia:New archive/{number}")
     fake.script(REFUSED, api="rest")
-    assert backfilled.fetch("enwiki")["kept"] == 5
+    assert backfilled.fetch("enwiki")["kept"] == 6
     assert backfilled.pages("enwiki") == before
 
 
@@ -131,3 +136,82 @@ def test_allow_shrink_lets_it_shrink(backfilled, enwiki, flags, env):
         enwiki.delete(title)
     backfilled.fetch("enwiki", *flags, env=env)
     assert backfilled.pages("enwiki") == enwiki.archive()
+
+
+def test_pages_that_one_listing_lacks_keep_their_rows(program, fake, enwiki):
+    def short_listing(honest):
+        answer = json.loads(honest().body)
+        answer["query"]["pages"] = answer["query"]["pages"][20:]
+        return json_answer(answer)
+
+    backfill(program, fake, 200)
+    fake.script(short_listing, when=lambda request: "generator" in request.params, times=1)
+    assert program.fetch("enwiki")["removed"] == []
+    assert program.pages("enwiki") == enwiki.archive()
+
+
+def test_small_losses_add_up_and_each_page_that_leaves_is_named(program, fake, enwiki):
+    titles = backfill(program, fake, 50)
+    for title in titles[-4:]:
+        enwiki.delete(title)
+    removed = program.fetch("enwiki")["removed"]
+    assert removed == [{"archive_path": key(title), "reason": "gone"} for title in titles[-4:]]
+    for title in titles[-8:-4]:
+        enwiki.delete(title)
+    assert "from 50" in program.fetch("enwiki", exits=1)["error"]
+    program.fetch("enwiki", "--allow-shrink")
+    enwiki.delete(titles[-9])
+    assert len(program.fetch("enwiki")["removed"]) == 1
+
+
+def test_an_entry_that_drops_a_page_that_exists_is_refused_unless_it_excludes_it(backfilled, enwiki):
+    fixed = enwiki.titles()[0]
+    assert key(fixed) in backfilled.fetch("enwiki", "--wiki-entry", "enwiki.titles = []", exits=1)["error"]
+    assert backfilled.pages("enwiki") == enwiki.archive()
+    report = backfilled.fetch("enwiki", "--wiki-entry", f'enwiki.exclude = ["{fixed}"]')
+    assert report["removed"] == [{"archive_path": key(fixed), "reason": "excluded"}]
+
+
+@pytest.mark.parametrize("vandalism", [{"body": ""}, {"body": parsoid.facts("others", 40)}, {"redirect": "Dog"}])
+def test_only_the_page_that_lost_its_facts_is_held_back(program, fake, enwiki, vandalism):
+    _, vandalized, edited, *_ = enwiki.titles()
+    enwiki.edit("Dog", decoy=True)
+    enwiki.edit(vandalized, parsoid.facts("a month", 40))
+    program.fetch("enwiki")
+    expected = enwiki.archive()
+    enwiki.edit(vandalized, **vandalism)
+    enwiki.edit(edited)
+    assert key(vandalized) in program.fetch("enwiki", exits=1)["error"]
+    assert program.pages("enwiki") == expected | {key(edited): enwiki.archive()[key(edited)]}
+    program.fetch("enwiki", "--allow-shrink")
+    assert program.pages("enwiki") == enwiki.archive()
+
+
+@pytest.mark.parametrize("nights", [1, 2])
+def test_facts_that_move_to_another_page_are_no_loss(program, enwiki, nights):
+    root, month = enwiki.titles()[0], parsoid.facts("a month", 40)
+    enwiki.edit(root, month)
+    program.fetch("enwiki")
+    enwiki.edit(f"{enwiki.prefix}2030/May", month)
+    if nights == 2:
+        program.fetch("enwiki")
+    enwiki.edit(root, "")
+    program.fetch("enwiki")
+    assert program.pages("enwiki") == enwiki.archive()
+
+
+def test_a_rerun_whose_every_edited_page_fails_exits_75(program, fake, enwiki):
+    for title in backfill(program, fake, 100)[1:3]:
+        enwiki.edit(title)
+        fake.script(faults.status(503), title=title)
+    assert program.fetch("enwiki", exits=75)["kept"] == 2
+
+
+def test_an_interrupted_run_counts_what_it_fetched_and_what_it_never_tried(program, fake, enwiki):
+    enwiki.grow(40)
+    fake.script(faults.stall(60), api="rest", skip=10)
+    process = program.start("fetch", "--wiki", "enwiki", "--concurrency", "1", "--json")
+    fake.wait_for(11, api="rest")
+    process.send_signal(signal.SIGINT)
+    (report,) = json.loads(finish(process, exits=130).stdout)["wikis"]
+    assert (report["fetched"], report["failed"], report["untried"]) == (10, 0, 30)

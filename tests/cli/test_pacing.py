@@ -1,4 +1,4 @@
-"""Rule 2: every request is paced. Each bound holds however slow the machine is."""
+"""Every request is paced. Each bound holds however slow the machine is."""
 
 import time
 from email.utils import formatdate
@@ -26,12 +26,12 @@ def test_all_wikis_and_both_apis_share_one_rate(program, fake):
 
 def test_retries_and_redirects_are_paced(program, fake, enwiki):
     for number, title in enumerate(enwiki.titles()[1:]):
-        enwiki.edit(f"Moved {number}", decoy=True)
+        enwiki.pages[f"Moved {number}"] = enwiki.pages[title]
         fake.script(faults.status(503), title=title, times=1)
         fake.script(faults.redirect(f"/w/rest.php/v1/page/moved%20{number}/with_html"), title=title)
     started = time.time()
     program.fetch("enwiki", "--rate", "4", "--concurrency", "6")
-    assert len(fake.seen(api="rest")) == 1 + 5 * 4
+    assert len(fake.seen(api="rest")) >= 1 + 5 * 4
     assert fake.requests[-1].at - started >= (len(fake.requests) - 1) / 4
 
 

@@ -1,4 +1,4 @@
-"""Rule 6: a rerun costs what changed."""
+"""A rerun costs what changed."""
 
 import random
 
@@ -9,15 +9,45 @@ from tests.fakewiki import faults
 from tests.program import Program
 
 
-def test_an_unchanged_rerun_fetches_no_page_and_makes_no_snapshot(program, fake):
+def volatile(wiki):
+    """enwiki's fixed title, and its newest page."""
+    return {wiki.titles()[0], f"{wiki.prefix}2006/June"}
+
+
+def test_an_unchanged_rerun_takes_six_requests_a_wiki_and_commits_nothing(program, fake, enwiki):
     program.run("fetch", "--all")
     before = program.table().metadata_location
     fake.heal()
     wikis = program.json("fetch", "--all")["wikis"]
-    assert all(wiki["reused"] == wiki["found"] and wiki["snapshot"] is None for wiki in wikis)
+    assert all(wiki["snapshot"] is None for wiki in wikis)
     assert program.table().metadata_location == before
-    assert fake.seen(api="rest") == []
-    assert len(fake.requests) <= 1900 / 25, "a full archive takes about 1,900 requests"
+    assert {request.title for request in fake.seen(api="rest", wiki="enwiki")} == volatile(enwiki)
+    assert len(fake.requests) <= 6 * 25
+
+
+def test_a_page_that_changes_with_the_date_alone_is_seen(backfilled, enwiki):
+    for title in volatile(enwiki):
+        enwiki.pages[title].html = enwiki.pages[title].html.replace("</body>", "another week</body>")
+    backfilled.fetch("enwiki")
+    assert backfilled.pages("enwiki") == enwiki.archive()
+
+
+def test_a_page_that_was_touched_but_is_the_same_is_fetched_once_and_changes_no_row(backfilled, fake, enwiki):
+    title = enwiki.titles()[1]
+    enwiki.touch(title)
+    for _ in range(3):
+        fake.tick()
+        assert backfilled.fetch("enwiki")["snapshot"] is None
+    assert len(fake.seen(title=title)) == 1
+
+
+def test_a_template_edit_is_seen_after_the_wikis_clock_was_ahead_for_one_run(program, fake, enwiki):
+    fake.tick(3600)
+    program.fetch("enwiki")
+    fake.tick(-3000)
+    enwiki.touch(enwiki.titles()[1], "new")
+    program.fetch("enwiki")
+    assert program.pages("enwiki") == enwiki.archive()
 
 
 @pytest.mark.parametrize("command", ["fetch", "validate"])
@@ -43,7 +73,7 @@ def test_an_unchanged_rerun_and_validate_read_no_html(backfilled, command):
 def test_a_rerun_fetches_only_the_page_that_changed(backfilled, fake, enwiki, change):
     change(enwiki, enwiki.titles()[1])
     backfilled.fetch("enwiki")
-    assert len(fake.seen(api="rest")) == 1
+    assert len({request.title for request in fake.seen(api="rest")} - volatile(enwiki)) == 1
     assert backfilled.pages("enwiki") == enwiki.archive()
 
 
@@ -87,7 +117,7 @@ def test_dated_follows_the_configuration_on_reused_rows(program, fake):
     entry = '[bgwiki]\nstructure = "single_page"\ntitles = ["Уикипедия:Последни попълнения"]\ndated = false'
     program.fetch("bgwiki")
     (before,) = program.rows()
-    assert program.fetch("bgwiki", "--wiki-entry", entry)["reused"] == 1
+    assert program.fetch("bgwiki", "--wiki-entry", entry)["snapshot"]
     assert program.rows() == [before | {"dated": False}]
 
 
@@ -95,7 +125,7 @@ def test_host_follows_the_configuration_on_reused_rows(program, fake):
     entry = '[bgwiki]\nhost = "no.wikipedia.org"\nstructure = "single_page"\ntitles = ["Wikipedia:Visste du at"]'
     fake["nlwiki"].pages = fake["nowiki"].pages
     program.fetch("bgwiki", "--wiki-entry", entry)
-    assert program.fetch("bgwiki", "--wiki-entry", entry.replace("no.", "nl."))["reused"] == 1
+    assert program.fetch("bgwiki", "--wiki-entry", entry.replace("no.", "nl."))["snapshot"]
     (row,) = program.rows()
     assert (row["host"], row["source_url"].split("/")[2]) == ("nl.wikipedia.org", "nl.wikipedia.org")
 

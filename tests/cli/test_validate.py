@@ -24,6 +24,7 @@ def test_a_backfill_passes_and_the_report_names_its_snapshot_and_each_wiki(progr
     program.run("fetch", "--all")
     text = program.run("validate").stdout
     assert str(program.table().current_snapshot().snapshot_id) in text
+    assert program.json("validate")["metadata_file"] == program.table().metadata_location
     assert set(WIKIS) <= {line.split()[0] for line in text.splitlines() if line}
 
 
@@ -75,10 +76,10 @@ def test_errors_must_be_none_or_under_the_limit(program, goods, errors, limit, e
     assert (report["rows"], report["errors"]) == (goods + errors, errors)
 
 
-def test_it_points_out_a_wiki_with_many_errors_and_one_that_is_unconfirmed(program):
-    content = rows("enwiki", 50) + rows("dewiki", 1, 1) + rows("kowiki", 1)
-    warnings = str(validate(program, content, *BOTH, "--wiki", "kowiki", exits=0)["warnings"])
-    assert [wiki_id in warnings for wiki_id in ("enwiki", "dewiki", "kowiki")] == [False, True, True]
+def test_it_points_out_a_wiki_with_many_errors_and_those_with_no_verdict(program):
+    errors, verdicts = validate(program, rows("enwiki", 50) + rows("dewiki", 1, 1), *BOTH, exits=0)["warnings"]
+    assert errors.startswith("dewiki by itself")
+    assert verdicts.startswith("no verdict yet for enwiki, dewiki")
 
 
 def test_it_lists_the_commonest_errors_first(program):

@@ -1,11 +1,10 @@
-"""The list of wikis: built in, from `--wikis-file`, and mended by `--wiki-entry`."""
+"""The list of wikis: built in, from `--wikis-file`, and changed by `--wiki-entry`."""
 
 import re
 
 import pytest
 
 from tests.fakewiki import WIKIS
-from tests.program import ROOT
 
 FILE = """\
 [bgwiki]
@@ -29,12 +28,16 @@ def listed(program, content, *flags, **options):
     return program.run("wikis", "--wikis-file", "wikis.toml", "--json", *flags, **options)
 
 
-def test_the_built_in_list_is_the_one_that_the_dag_reads(program):
+def test_the_built_in_list_is_the_one_in_its_file(program):
     built_in = {wiki["wiki_id"]: wiki for wiki in program.json("wikis")["wikis"]}
     assert len(built_in) == 25
     for wiki_id, entry in WIKIS.items():
         assert ({"dated": True, "confirmed": True} | entry).items() <= built_in[wiki_id].items()
-    assert program.json("wikis", "--wikis-file", ROOT / "src/wikis/wikis.toml")["wikis"] == list(built_in.values())
+
+
+def test_the_printed_toml_reads_back_as_the_same_list(program):
+    printed = listed(program, program.run("wikis", "--toml").stdout).stdout
+    assert printed.replace('"wikis-file"', '"built-in"') == program.run("wikis", "--json").stdout
 
 
 def test_a_file_replaces_the_list(program):
@@ -75,7 +78,6 @@ def test_a_file_in_another_encoding_is_refused_by_name(program, encoding):
         pytest.param("monthly_subpages", "category_members", "(6|8)", id="no category"),
         pytest.param("monthly_subpages", "single_page", "(6|8)", id="no titles"),
         pytest.param("prefix =", "# prefix =", "(6|8|10)", id="no prefix"),
-        pytest.param('host = "de', '# host = "de', 6, id="no host"),
         pytest.param('"de.wiki', '"https://de.wiki', 7, id="a URL for a host"),
         pytest.param("de.wikipedia.org", "de.wikipedia.org/wiki", 7, id="a host with a path"),
         pytest.param("de.wikipedia.org", "user@de.wikipedia.org", 7, id="a host with a user"),
@@ -95,6 +97,10 @@ def test_a_mistake_exits_2_and_names_the_wiki_and_the_line(program, old, new, li
 @pytest.mark.parametrize("content", ["", "# nothing\n", FILE.replace("[dewiki]", '["../dewiki"]')])
 def test_a_file_without_wikis_or_with_a_path_for_a_name_exits_2(program, content):
     assert "wikis.toml" in listed(program, content, exits=2).stderr
+
+
+def test_a_wiki_that_is_not_built_in_needs_a_host(program):
+    assert "host" in listed(program, FILE.replace('[dewiki]\nhost = "de', '[plwiki]\n# "pl'), exits=2).stderr
 
 
 def test_a_missing_file_exits_2(program):
@@ -123,14 +129,22 @@ def test_titles_may_be_typed_under_any_alias_and_with_underscores(program, fake,
 
 def test_a_prefix_that_ends_in_a_space_keeps_it(program, fake):
     prefix = "Sjabloon:Hoofdpagina - wist je dat "
-    fake["nlwiki"].edit(f"{prefix}1")
     fake["nlwiki"].edit(f"{prefix.strip()}je", decoy=True)
     entry = f'[nlwiki]\nstructure = "single_page"\ntitles = ["Wikipedia:Wist je dat"]\nprefix = "{prefix}"'
     program.fetch("nlwiki", "--wiki-entry", entry)
     assert program.pages("nlwiki") == fake["nlwiki"].archive()
 
 
-@pytest.mark.parametrize(("typed", "meant"), [("enwki", "enwiki"), ("de.wikipedia.org", "dewiki"), ("fr", "frwiki")])
-def test_an_unknown_wiki_suggests_the_nearest(program, typed, meant):
-    error = program.run("fetch", "--wiki", typed, exits=2).stderr
-    assert re.search(r"\b[a-z]{2}wiki\b", error)[0] == meant
+def test_an_unknown_wiki_suggests_the_nearest(program):
+    assert "mean enwiki?" in program.run("fetch", "--wiki", "enwki", exits=2).stderr
+
+
+@pytest.mark.parametrize("typed", ["dewiki,", "de", " DE.wikipedia.org", "de,dewiki"])
+def test_a_wiki_is_chosen_as_people_name_it(program, typed):
+    assert [wiki["wiki_id"] for wiki in program.json("wikis", "--wiki", typed)["wikis"]] == ["dewiki"]
+
+
+def test_a_pasted_address_serves_as_a_prefix(program, fake):
+    address = "https://fr.wikipedia.org/wiki/Wikip%C3%A9dia:Le_saviez-vous_%3F/Archives/"
+    program.fetch("frwiki", "--wiki-entry", f'frwiki.prefix = "{address}"')
+    assert program.pages("frwiki") == fake["frwiki"].archive()

@@ -12,9 +12,9 @@
 From a shell: `python3 -m tests.fakewiki --port 8143`.
 """
 
-from tests.fakewiki import faults
+from tests.fakewiki import faults, parsoid
 from tests.fakewiki.samples import SAMPLES, WIKIS, key
 from tests.fakewiki.server import FakeWikis
 from tests.fakewiki.traffic import burst, busiest_second, most_in_flight
 
-__all__ = ["SAMPLES", "WIKIS", "FakeWikis", "burst", "busiest_second", "faults", "key", "most_in_flight"]
+__all__ = ["SAMPLES", "WIKIS", "FakeWikis", "burst", "busiest_second", "faults", "key", "most_in_flight", "parsoid"]

@@ -15,8 +15,8 @@ def query(wiki, params):
         return all_pages(wiki, params)
     if params.get("generator") == "categorymembers":
         return category_members(wiki, params)
-    if params.get("list") == "prefixsearch":
-        return prefix_search(wiki, params)
+    if params.get("meta") == "siteinfo":
+        return json_answer({"batchcomplete": True, "query": {"general": {"mainpage": "Main Page"}}})
     if "titles" in params:
         return look_up(wiki, params)
     return error("badvalue", f"The fake server does not know {params}.")
@@ -35,7 +35,7 @@ def category_members(wiki, params):
     category = wiki.normalize(params.get("gcmtitle", ""))
     if category is None or wiki.split(category)[0] != 14:
         return error("invalidcategory", "The category name you entered is not valid.")
-    left_out = (6, 14) if params.get("gcmtype") == "page" else ()
+    left_out = {"page": (6, 14), "page|subcat": (6,)}.get(params.get("gcmtype"), ())
     members = [title for title, page in wiki.pages.items() if page.category == category]
     return batch(wiki, [title for title in members if wiki.split(title)[0] not in left_out], params, "gcmcontinue")
 
@@ -48,17 +48,6 @@ def batch(wiki, titles, params, token):
     if len(titles) > wiki.batch:
         answer["continue"] = {token: titles[wiki.batch], "continue": f"{token}||"}
     return json_answer(answer)
-
-
-def prefix_search(wiki, params):
-    number, start = wiki.split(params.get("pssearch", ""))
-    found = [
-        {"ns": number, "title": title, "pageid": page.id}
-        for title, page in sorted(wiki.pages.items())
-        if wiki.split(title)[0] == number and wiki.split(title)[1].lower().startswith(start.lower())
-    ]
-    limit = params.get("pslimit", "10")
-    return json_answer({"query": {"prefixsearch": found[: 500 if limit == "max" else int(limit)]}})
 
 
 def look_up(wiki, params):

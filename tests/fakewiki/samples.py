@@ -1,4 +1,4 @@
-"""A small made-up archive for each entry of the built-in list. The fake server and real MediaWiki both start from it."""
+"""A small made-up archive for each entry of the built-in list."""
 
 import tomllib
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ LOCAL = {
     "fawiki": {4: ["ویکی\u200cپدیا", "وپ"]},
     "frwiki": {4: ["Wikipédia"]},
     "hewiki": {4: ["ויקיפדיה"]},
-    "huwiki": {4: ["Wikipédia"]},
+    "huwiki": {4: ["Wikipédia"], 10: ["Sablon"]},
     "kowiki": {4: ["위키백과"]},
     "nlwiki": {10: ["Sjabloon"]},
     "ptwiki": {4: ["Wikipédia"]},
@@ -31,7 +31,7 @@ LOCAL = {
 SUBPAGES = {
     "enwiki": ["2004/March", "2004/April", "2005/January", "2006/May", "2006/June"],
     "dewiki": ["2019/11", "2019/12", "2020/01", "2021/01"],
-    "zhwiki": ["2008年1月", "2009年12月", "存档/2010年3月"],
+    "zhwiki": ["2008年1月", "2009年12月", "2010年3月"],
     "ruwiki": ["2008-02", "2009-10", "2010 что? А & Б + 100% / итог"],
     "ukwiki": ["2012-01", "2013-02"],
     "frwiki": ["2016", "2017"],
@@ -41,10 +41,13 @@ SUBPAGES = {
     "viwiki": ["2014", "2015"],
     "kowiki": ["2020년", "보존/2021년"],
     "dawiki": ["2010", "Arkiv 2011"],
-    "huwiki": ["2017", "Archívum/2018"],
-    "idwiki": ["2019/1 Januari", "2020/2 Mei"],
+    "huwiki": ["2017-1-1", "2018-52-2"],
+    "idwiki": ["1 Januari", "2 Mei"],
     "thwiki": ["มกราคม 2563", "มีนาคม 2564"],
     "trwiki": ["2020-2029"],
+    "nlwiki": ["1 januari", "2 mei"],
+    "cswiki": ["2019/1", "2020/52"],
+    "fawiki": ["۲۰۲۰/هفته ۱", "۲۰۲۱/هفته ۵۲"],
 }
 MEMBERS = {"arwiki": ["ويكيبيديا:هل تعلم/1", "ويكيبيديا:هل تعلم/2", "بوابة:علوم/هل تعلم"]}
 
@@ -70,7 +73,7 @@ def namespaces(wiki_id):
 def sample(wiki_id, entry):
     subpages = [entry["prefix"] + rest for rest in SUBPAGES.get(wiki_id, [])]
     pages = subpages + MEMBERS.get(wiki_id, []) + entry.get("titles", [])
-    decoys = [entry["prefix"] + "Header"] if "pattern" in entry else []
+    decoys = [entry["prefix"] + "Header"] if "pattern" in entry and wiki_id in SUBPAGES else []
     return Sample(pages, decoys, category=entry.get("category"))
 
 

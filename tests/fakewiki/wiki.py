@@ -1,9 +1,9 @@
 """One wiki's pages, and the edits that a test can make to them."""
 
-import html
 import itertools
 from dataclasses import dataclass, field
 
+from tests.fakewiki.parsoid import facts
 from tests.fakewiki.samples import SAMPLES, WIKIS, key, namespaces
 
 LONG_AGO = 1_600_000_000
@@ -58,7 +58,7 @@ class Wiki:
         old = self.pages.get(title)
         revision, now = next(self._revisions), int(self._clock())
         if body is None:
-            body = f"<ul><li>… that “{html.escape(title)}” has a revision {revision}?</li></ul>"
+            body = "<p>A header.</p>" if fields.get("decoy") else facts(f"{title}, revision {revision}")
         document = f'<!DOCTYPE html>\n<html><head><meta charset="utf-8"/></head><body>{body}</body></html>'
         kept = {"category": old.category, "decoy": old.decoy} if old else {}
         self.pages[title] = Page(old.id if old else next(self._page_ids), revision, now, now, document, **kept | fields)

@@ -6,7 +6,6 @@ use url::Url;
 
 use super::Compared;
 use crate::archive::completeness::DayCounter;
-use crate::commands::exit::Exit;
 use crate::error::ErrorKind;
 use crate::http;
 use crate::lake::Properties;
@@ -24,7 +23,7 @@ impl Pushgateway {
 
     /// The whole is pushed only with the `counters`, which are the table's properties.
     pub async fn push(&self, compared: &Compared, counters: Option<&Properties>) -> Result<()> {
-        let wikis = compared.wikis.iter().filter(|wiki| wiki.ending.exit_code != Exit::TryAgain).map(|wiki| {
+        let wikis = compared.wikis.iter().filter(|wiki| wiki.ending.error.is_none()).map(|wiki| {
             let found = &wiki.completeness;
             let metrics = [
                 metric(
@@ -43,7 +42,7 @@ impl Pushgateway {
                 metric("days_checked_total", "UTC days with a check", DayCounter::CHECKED.read(properties) as f64),
                 metric(
                     "days_under_threshold_total",
-                    "UTC days with a check under the minimum",
+                    "UTC days with a check that failed",
                     DayCounter::UNDER.read(properties) as f64,
                 ),
             ];

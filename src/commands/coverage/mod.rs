@@ -38,8 +38,10 @@ pub struct Covered {
 
 impl Grid {
     pub async fn run(&self, shared: &Shared) -> Result<Covered> {
-        let (wikis, lake) = (self.choice.wikis(shared)?, shared.lake().await?);
+        let chosen = self.choice.read(shared)?;
+        let lake = shared.lake().await?;
         let table = lake.load().await?;
+        let wikis = chosen.wikis(Some(&table))?;
         let partitions = Partitions::read(&table, table.snapshot_id()).await?;
         let cover = async |wiki: &Wiki| {
             anyhow::Ok(Coverage::of(

@@ -1,5 +1,6 @@
-//! `fetch`: its flags and its report. The work is in `run`.
+//! `fetch`: its flags and its report. `run` tells one wiki's way, and `download` gets its pages.
 
+mod download;
 mod run;
 
 use anyhow::Result;
@@ -10,15 +11,16 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::run::Run;
+use super::audit;
 use super::choice::Choice;
 use super::flags::Shared;
 use super::report::{self, Ending, Report};
 use super::requests::Requests;
 use crate::archive::Counts;
-use crate::commands::exit::Exit;
+use crate::archive::audit::Audit;
+use crate::archive::losses::Removal;
 use crate::commands::interrupt;
 use crate::error::ErrorKind;
-use crate::mediawiki::Candidates;
 
 #[derive(Args)]
 pub struct Fetch {
@@ -27,7 +29,7 @@ pub struct Fetch {
     /// Fetch every page, even one that has not changed
     #[arg(long, env = "DYK_REFETCH", value_parser = BoolishValueParser::new())]
     refetch: bool,
-    /// Commit even if a wiki is left with over 10% fewer good pages
+    /// Commit even where that loses pages or facts
     #[arg(long, env = "DYK_ALLOW_SHRINK", value_parser = BoolishValueParser::new())]
     allow_shrink: bool,
     /// A name for this run, such as Airflow's, to record in each snapshot
@@ -42,8 +44,10 @@ impl Fetch {
         if !self.choice.is_made() {
             return Err(ErrorKind::Configuration.because("fetch needs --wiki ID or --all"));
         }
-        let (wikis, client) = (self.choice.wikis(shared)?, self.requests.client()?);
+        let chosen = self.choice.read(shared)?;
+        let client = self.requests.client()?;
         let run = interrupt::unless(async { Run::prepare(self, client, shared.lake().await?).await }).await?;
+        let wikis = chosen.wikis(Some(&run.table))?;
         let wikis = futures::future::join_all(wikis.iter().map(|wiki| run.wiki(wiki))).await;
         Ok(Fetched { table: run.lake.name.to_string(), wikis })
     }
@@ -63,12 +67,17 @@ struct FetchedWiki {
     seconds: f64,
     /// `None` if no row changed, or nothing was committed.
     snapshot: Option<i64>,
+    #[serde(skip)]
+    is_unchanged: bool,
     #[serde(flatten)]
     ending: Ending,
-    /// Stored pages from which MediaWiki left out templates.
+    /// Stored pages from which MediaWiki left out templates. Those are fetched as rows of their own.
     incomplete: Vec<String>,
     failures: Vec<FailedPage>,
-    candidates: Option<Candidates>,
+    /// The pages that left the table.
+    removed: Vec<Removal>,
+    /// `None` if the run did not get that far.
+    audit: Option<Audit>,
 }
 
 #[derive(Serialize)]
@@ -82,50 +91,73 @@ impl Fetched {
         self.wikis.iter().fold(Counts::default(), |total, wiki| total + wiki.counts)
     }
 
+    fn removed(&self) -> usize {
+        self.wikis.iter().map(|wiki| wiki.removed.len()).sum()
+    }
+
     fn seconds(&self) -> f64 {
         self.wikis.iter().map(|wiki| wiki.seconds).fold(0.0, f64::max)
     }
 }
 
+impl FetchedWiki {
+    fn snapshot_word(&self) -> String {
+        match self.snapshot {
+            Some(id) => id.to_string(),
+            None if self.is_unchanged => "unchanged".into(),
+            None => "none".into(),
+        }
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let wiki_id = &self.wiki_id;
+        let failures = self.failures.iter().map(|page| format!("{}: {}", page.archive_path, page.error)).collect_vec();
+        let removed =
+            self.removed.iter().map(|page| format!("{}: {}", page.archive_path, page.reason.describe())).collect_vec();
+        let untried = self.counts.untried;
+        let stopped =
+            (untried > 0).then(|| format!("{wiki_id}: stopped with {untried} pages not tried, and nothing committed"));
+        [
+            Vec::from_iter(stopped),
+            report::some(&format!("{wiki_id}: failed:"), &failures),
+            report::some(&format!("{wiki_id}: removed:"), &removed),
+            report::some(&format!("{wiki_id}: incomplete, since MediaWiki omitted templates:"), &self.incomplete),
+            audit::finding_lines(wiki_id, self.audit.as_ref()),
+        ]
+        .concat()
+    }
+}
+
 impl Report for Fetched {
     fn lines(&self) -> Vec<String> {
-        let row = |name: &str, counts: Counts, seconds: f64, snapshot: String| {
-            let pages = [counts.found, counts.fetched, counts.reused, counts.kept, counts.failed]
+        let figures = |name: &str, counts: Counts, removed: usize, seconds: f64| {
+            let pages = [counts.found, counts.fetched, counts.reused, counts.kept, counts.failed, removed]
                 .map(|count| count.to_string());
-            [name.to_owned()].into_iter().chain(pages).chain([
-                report::size(counts.bytes),
-                format!("{seconds:.1}"),
-                snapshot,
-            ])
+            [&[name.to_owned()], &pages[..], &[report::size(counts.bytes), format!("{seconds:.1}")]].concat()
         };
         let rows = self.wikis.iter().map(|wiki| {
-            let otherwise = if wiki.ending.exit_code == Exit::Done { "unchanged" } else { "none" };
-            row(&wiki.wiki_id, wiki.counts, wiki.seconds, wiki.snapshot.map_or(otherwise.into(), |id| id.to_string()))
+            let words = vec![audit::verdict_word(wiki.audit.as_ref()), wiki.snapshot_word()];
+            [figures(&wiki.wiki_id, wiki.counts, wiki.removed.len(), wiki.seconds), words].concat()
         });
-        let total = (self.wikis.len() > 1).then(|| row("total", self.total(), self.seconds(), String::new()));
-        let header = ["wiki", "found", "fetched", "reused", "kept", "failed", "bytes", "seconds", "snapshot"];
-        let mut lines = vec![report::grid(1, header, rows.chain(total))];
-        for FetchedWiki { wiki_id, incomplete, failures, candidates, .. } in &self.wikis {
-            let failures = failures.iter().map(|page| format!("{}: {}", page.archive_path, page.error)).collect_vec();
-            lines.extend(report::some(&format!("{wiki_id}: failed:"), &failures));
-            lines.extend(report::some(
-                &format!("{wiki_id}: incomplete, since MediaWiki omitted templates:"),
-                incomplete,
-            ));
-            lines.extend(report::candidates(wiki_id, candidates.as_ref()));
-        }
-        lines
+        let total = (self.wikis.len() > 1).then(|| figures("total", self.total(), self.removed(), self.seconds()));
+        let header = [
+            "wiki", "found", "fetched", "reused", "kept", "failed", "removed", "bytes", "seconds", "verdict",
+            "snapshot",
+        ];
+        let grid = report::grid(1, header, rows.chain(total));
+        [grid].into_iter().chain(self.wikis.iter().flat_map(FetchedWiki::notes)).collect()
     }
 
     fn totals(&self) -> Value {
         let mut totals = json!(self.total());
         totals["seconds"] = self.seconds().into();
+        totals["removed"] = self.removed().into();
         totals["incomplete"] = self.wikis.iter().map(|wiki| wiki.incomplete.len()).sum::<usize>().into();
         if let [wiki] = &self.wikis[..] {
             totals["wiki_id"] = json!(wiki.wiki_id);
             totals["snapshot"] = json!(wiki.snapshot);
-            totals["wiki_entry"] =
-                json!(wiki.candidates.as_ref().and_then(|candidates| candidates.wiki_entry.as_ref()));
+            totals["verdict"] = json!(wiki.audit.as_ref().map(|audit| audit.verdict));
+            totals["wiki_entry"] = json!(wiki.audit.as_ref().and_then(|audit| audit.wiki_entry.as_ref()));
         }
         totals
     }

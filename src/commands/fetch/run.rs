@@ -1,4 +1,4 @@
-//! One run of `fetch`. Every wiki goes the same way, on its own: listing, plan, pages, rows, files, commit.
+//! One run of `fetch`. Every wiki goes the same way, on its own: listing, plan, pages, files, audit, commit.
 //!
 //! All wikis start at once, and wait their turn for the steps that are costly. So one wiki's pages fill the
 //! rate while the next is listed and the last is committed, and only a few writers are open at any time.
@@ -6,21 +6,24 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::Result;
-use chrono::Utc;
+use anyhow::{Context, Result};
+use itertools::Itertools;
 use opentelemetry::KeyValue;
 use tokio::sync::Semaphore;
-use tokio::task::JoinSet;
-use tracing::Instrument;
 
+use super::download::{Download, LossWatch};
 use super::{FailedPage, Fetch, FetchedWiki};
-use crate::archive::{Counts, Ledger, Listed, Plan, Settlement, StoredRows, Summarized, Troubled};
+use crate::archive::audit::{Audit, AuditMemory};
+use crate::archive::losses::check_shrink;
+use crate::archive::{Audited, Counts, Intent, Ledger, Settlement, Summarized, SyncState, WikiRecord};
+use crate::commands::audit::{self, Auditor};
 use crate::commands::interrupt;
+use crate::commands::planning::Situation;
 use crate::commands::report::Ending;
 use crate::lake::{Lake, Properties, Table};
 use crate::mediawiki::Client;
-use crate::table::{Partition, PartitionWriter, Partitions, Replacement};
-use crate::telemetry::{metrics, progress};
+use crate::table::{NextFiles, Partition, PartitionWriter, Partitions, Replacement};
+use crate::telemetry::metrics;
 use crate::wikis::Wiki;
 
 /// Only one listing request is in flight anyway. A few keep that lane full, and the first wikis first.
@@ -34,151 +37,209 @@ pub struct Run<'a> {
     flags: &'a Fetch,
     client: Arc<Client>,
     pub lake: Lake,
-    table: Table,
+    pub table: Table,
     partitions: Partitions,
     listing: Semaphore,
     fetching: Semaphore,
-    carrying: Semaphore,
+    finishing: Semaphore,
+}
+
+/// A wiki's next state, written but not yet committed.
+struct NextState {
+    settlement: Settlement,
+    /// `None` if no row changes.
+    files: Option<NextFiles>,
+    record: WikiRecord,
+    /// The audit, or why there is none. Either way, what was fetched is committed.
+    audit: Result<Audit>,
 }
 
 impl<'a> Run<'a> {
     pub async fn prepare(flags: &'a Fetch, client: Client, lake: Lake) -> Result<Self> {
         let table = lake.prepare().await?;
         let partitions = Partitions::read(&table, table.snapshot_id()).await?;
-        let [listing, fetching, carrying] = [LISTING_AT_ONCE, WRITING_AT_ONCE, WRITING_AT_ONCE].map(Semaphore::new);
-        Ok(Self { flags, client: Arc::new(client), lake, table, partitions, listing, fetching, carrying })
+        Ok(Self {
+            flags,
+            client: Arc::new(client),
+            lake,
+            table,
+            partitions,
+            listing: Semaphore::new(LISTING_AT_ONCE),
+            fetching: Semaphore::new(WRITING_AT_ONCE),
+            finishing: Semaphore::new(LISTING_AT_ONCE * WRITING_AT_ONCE),
+        })
     }
 
     #[tracing::instrument(name = "wiki", skip_all, fields(wiki_id = wiki.id, otel.status_description))]
     pub(super) async fn wiki(&self, wiki: &Wiki) -> FetchedWiki {
-        let (start, mut report) = (Instant::now(), FetchedWiki { wiki_id: wiki.id.clone(), ..FetchedWiki::default() });
-        report.ending = Ending::of(&self.replace(wiki, &mut report).await);
+        let start = Instant::now();
+        let mut report = FetchedWiki { wiki_id: wiki.id.clone(), ..FetchedWiki::default() };
+        report.ending = Ending::of(&self.sync(wiki, &mut report).await);
         report.seconds = start.elapsed().as_millis() as f64 / 1000.0;
         tracing::Span::current().record("otel.status_description", &report.ending.error);
-        let wiki_id = KeyValue::new("wiki_id", wiki.id.clone());
-        for (outcome, pages) in report.counts.by_outcome() {
-            metrics().rows.add(pages as u64, &[wiki_id.clone(), KeyValue::new("outcome", outcome)]);
-        }
-        metrics().bytes.add(report.counts.bytes, &[wiki_id]);
+        count_in_metrics(wiki, report.counts);
         report
     }
 
-    async fn replace(&self, wiki: &Wiki, report: &mut FetchedWiki) -> Result<()> {
+    async fn sync(&self, wiki: &Wiki, report: &mut FetchedWiki) -> Result<()> {
         let partition = self.partitions.of(&wiki.id);
+        let situation = interrupt::unless(self.list(wiki, &partition)).await?;
+
+        // A signal may drop everything up to the commit. The ledger and the writer outlive that.
+        let mut ledger = Ledger::new(wiki, &situation.stored, self.intent());
         let mut writer = PartitionWriter::new(&partition);
-        let written = interrupt::unless(async {
-            let settlement = self.write(wiki, &partition, &mut writer, report).await?;
-            let keep = if settlement.changed { settlement.kept_rows(wiki) } else { vec![] };
-            let _turn = self.carrying.acquire().await?;
-            Ok((settlement, writer.finish(keep).await?))
+        let prepared = interrupt::unless(async {
+            self.fetch_pages(wiki, &situation, &partition, &mut ledger, &mut writer).await?;
+            let settlement = self.settle(&situation, &ledger, report)?;
+            self.write_and_audit(wiki, &situation, &partition, settlement, &mut writer).await
         });
-        let (settlement, files) = match written.await {
-            Ok(written) => written,
+        let NextState { settlement, files, record, audit } = match prepared.await {
+            Ok(next) => next,
             Err(error) => {
+                report.counts = ledger.counts_so_far();
                 writer.abandon().await;
                 return Err(error);
             }
         };
-        let properties = vec![(troubled_property(wiki), settlement.troubled.to_string())];
-        if settlement.changed {
-            let summary = self.summary(wiki, settlement.counts);
-            report.snapshot =
-                Some(Replacement { read: &partition, files, summary, properties }.commit(&self.lake).await?);
-            tracing::info!("{}: committed; good pages: {}", wiki.id, settlement.good);
-        } else if settlement.troubled != self.troubled(wiki) {
-            self.lake.update_properties(move |_| properties.clone()).await?;
-        }
+
+        report.audit = audit.as_ref().ok().cloned();
+        report.snapshot = self.commit(wiki, &partition, files, &record, settlement.counts).await?;
+        report.is_unchanged = report.snapshot.is_none();
+        report.removed = settlement.removals(&situation.stored, &situation.unlisted);
         if !settlement.failures.is_empty() {
             self.client.check_not_halted()?;
         }
-        settlement.verdict()
+        let audit = audit?;
+        settlement.check_none_is_held_back()?;
+        audit.check()?;
+        settlement.check_some_row_is_good()
     }
 
-    /// Writes the partition's next state, if it differs from the present one.
-    async fn write(
+    async fn list(&self, wiki: &Wiki, partition: &Partition) -> Result<Situation> {
+        let _turn = self.listing.acquire().await?;
+        let record = WikiRecord::read(self.table.properties(), &wiki.id);
+        Situation::read(&self.client, wiki, Some(partition), record, self.intent()).await
+    }
+
+    fn intent(&self) -> Intent {
+        Intent { refetch: self.flags.refetch, allow_shrink: self.flags.allow_shrink }
+    }
+
+    async fn fetch_pages(
         &self,
         wiki: &Wiki,
+        situation: &Situation,
         partition: &Partition,
+        ledger: &mut Ledger<'_>,
         writer: &mut PartitionWriter,
-        report: &mut FetchedWiki,
-    ) -> Result<Settlement> {
-        let (listing, held) = self.discover(wiki, partition, report).await?;
-        let (mut plan, troubled) = (Plan::new(listing, &held, self.flags.refetch), self.troubled(wiki));
-        plan.postpone_failed(&held, &troubled, &mut fastrand::Rng::new());
-        let check_shrink = |after| if self.flags.allow_shrink { Ok(()) } else { held.check_shrink(after) };
+    ) -> Result<()> {
+        let plan = situation.plan();
+        ledger.add(&plan);
+        situation.check(&plan)?;
+        let turn = if plan.fetch.len() > FEW_PAGES { Some(self.fetching.acquire().await?) } else { None };
+        let can_lose_facts = !self.flags.allow_shrink && situation.stored.good_rows().next().is_some();
+        let losses = can_lose_facts.then(LossWatch::default);
+        Download { client: &self.client, wiki, situation, partition, ledger, writer, losses }.run(&plan, turn).await
+    }
 
-        // Until the pages are in, the report says what a run that stops here leaves behind.
-        report.counts = Ledger::new(wiki, &held, &plan).close(&troubled, Utc::now()).counts;
-        check_shrink(plan.reuse.len() + plan.fetch.len())?;
-        let mut ledger = Ledger::new(wiki, &held, &plan);
-        self.fetch(wiki, &plan.fetch, &mut ledger, writer).await?;
-        let mut settlement = ledger.close(&troubled, Utc::now());
+    /// Refuses a next state that must not be committed.
+    fn settle(&self, situation: &Situation, ledger: &Ledger, report: &mut FetchedWiki) -> Result<Settlement> {
+        let settlement = ledger.close(&situation.record.failed, situation.listing.started_at);
+        let good_rows = settlement.good_rows();
+        let truncated = good_rows.iter().filter(|row| row.html().is_some_and(|summary| summary.is_truncated()));
         report.counts = settlement.counts;
-        report.incomplete = settlement.incomplete.clone();
+        report.incomplete = truncated.map(|row| row.archive_path.clone()).sorted().collect();
         let failures = settlement.failures.iter();
         report.failures = failures
             .map(|(key, failure)| FailedPage { archive_path: key.clone(), error: failure.cause.clone() })
             .collect();
-        check_shrink(settlement.good)?;
-
-        if settlement.changed {
-            for row in settlement.errors.drain(..) {
-                writer.write(row.map(Summarized::new)).await?;
-            }
+        if settlement.is_blocked && settlement.counts.fetched == 0 {
+            settlement.check_reached()?;
         }
+        // Where the wiki failed, that is the news, and not that pages are lacking.
+        check_shrink(situation.most_pages(), good_rows.len())
+            .or_else(|error| settlement.check_reached().and(Err(error)))?;
         Ok(settlement)
     }
 
-    async fn discover(
+    async fn write_and_audit(
         &self,
         wiki: &Wiki,
+        situation: &Situation,
         partition: &Partition,
-        report: &mut FetchedWiki,
-    ) -> Result<(Vec<Listed>, StoredRows)> {
-        let _turn = self.listing.acquire().await?;
-        let (listing, heads) = tokio::try_join!(self.client.list(wiki), partition.heads())?;
-        report.candidates = self.client.candidates(wiki, &listing).await;
-        listing.check()?;
-        Ok((listing.pages, StoredRows::new(heads)))
+        settlement: Settlement,
+        writer: &mut PartitionWriter,
+    ) -> Result<NextState> {
+        let files = match settlement.changed || situation.is_repair {
+            true => Some(self.finish_files(&settlement, writer).await?),
+            false => None,
+        };
+        let next_partition = files.as_ref().map_or_else(|| partition.clone(), NextFiles::partition);
+        let audited = self.audit(wiki, situation, &settlement, &next_partition).await;
+
+        let rows = settlement.good_rows();
+        let most_pages = situation.most_pages().max(rows.len());
+        let record = WikiRecord {
+            entry: WikiRecord::entry_to_remember(wiki),
+            audited: match &audited {
+                Ok((audit, memory)) => Some(Audited::new(audit, memory.clone(), wiki, &rows)),
+                Err(_) => situation.record.audited.clone(),
+            },
+            sync: Some(SyncState::new(settlement.watermarks, most_pages, wiki, &rows)),
+            failed: settlement.failed.clone(),
+        };
+        Ok(NextState { settlement, files, record, audit: audited.map(|(audit, _)| audit) })
     }
 
-    /// A page keeps its slot until the writer has room for it, which is what bounds memory.
-    async fn fetch<'p>(
+    async fn finish_files(&self, settlement: &Settlement, writer: &mut PartitionWriter) -> Result<NextFiles> {
+        let _turn = self.finishing.acquire().await?;
+        for row in settlement.new_errors.iter().cloned() {
+            writer.write(row.map(|summary| Summarized { html: String::new(), summary })).await?;
+        }
+        writer.finish(settlement.kept.iter().map(|row| row.clone().map(drop)).collect()).await
+    }
+
+    /// A wiki that could not really be read is not judged.
+    async fn audit(
         &self,
         wiki: &Wiki,
-        pages: &'p [Listed],
-        ledger: &mut Ledger<'p>,
-        writer: &mut PartitionWriter,
-    ) -> Result<()> {
-        let mut progress = progress::Pages::expect(pages.len());
-        let mut turn = if pages.len() > FEW_PAGES { Some(self.fetching.acquire().await?) } else { None };
-        let (mut started, mut in_flight) = (0, JoinSet::new());
-        loop {
-            let goes_on = started < pages.len() && !ledger.has_given_up() && self.client.check_not_halted().is_ok();
-            if !goes_on {
-                drop(turn.take());
-            }
-            tokio::select! {
-                biased;
-                Some(done) = in_flight.join_next() => {
-                    let (n, outcome, _slot): (usize, Result<_>, _) = done?;
-                    progress.one_done();
-                    if let Some(row) = ledger.record(&pages[n], outcome?) {
-                        writer.write(row.map(Summarized::new)).await?;
-                    }
-                }
-                slot = self.client.slot(), if goes_on => {
-                    let (client, host, key, n) = (self.client.clone(), wiki.host.clone(), pages[started].key.clone(), started);
-                    in_flight.spawn(async move { (n, client.page(&slot, &host, &key).await, slot) }.in_current_span());
-                    started += 1;
-                }
-                else => return Ok(()),
-            }
-        }
+        situation: &Situation,
+        settlement: &Settlement,
+        next: &Partition,
+    ) -> Result<(Audit, AuditMemory)> {
+        settlement.check_reached()?;
+        let archive = audit::archive_pages(&settlement.pages, &settlement.good_rows());
+        // A page that was found to be a copy may be the only one left of its facts.
+        let memory = if settlement.has_lost_facts(&situation.stored) {
+            AuditMemory::default()
+        } else {
+            situation.audit_memory.clone()
+        };
+        let auditor = Auditor::of_table(&self.client, wiki, &situation.listing, archive, next);
+        auditor.run(memory).await.context("the audit did not finish")
     }
 
-    fn troubled(&self, wiki: &Wiki) -> Troubled {
-        self.table.properties().get(&troubled_property(wiki)).map(|text| Troubled::parse(text)).unwrap_or_default()
+    /// The rows, the entry and the verdict change together. Gives the new snapshot, if rows changed.
+    async fn commit(
+        &self,
+        wiki: &Wiki,
+        read: &Partition,
+        files: Option<NextFiles>,
+        record: &WikiRecord,
+        counts: Counts,
+    ) -> Result<Option<i64>> {
+        let present = self.table.properties();
+        let properties = record.properties(present, &wiki.id);
+        let Some(files) = files else {
+            if properties.iter().any(|(key, value)| present.get(key).map_or("", String::as_str) != value) {
+                self.lake.update_properties(move |_| properties.clone()).await?;
+            }
+            return Ok(None);
+        };
+        let snapshot =
+            Replacement { read, files, summary: self.summary(wiki, counts), properties }.commit(&self.lake).await?;
+        tracing::info!("{}: committed; good pages: {}", wiki.id, counts.found - counts.failed);
+        Ok(Some(snapshot))
     }
 
     fn summary(&self, wiki: &Wiki, counts: Counts) -> Properties {
@@ -193,6 +254,10 @@ impl<'a> Run<'a> {
     }
 }
 
-fn troubled_property(wiki: &Wiki) -> String {
-    format!("dyk.failed.{}", wiki.id)
+fn count_in_metrics(wiki: &Wiki, counts: Counts) {
+    let wiki_id = KeyValue::new("wiki_id", wiki.id.clone());
+    for (outcome, pages) in counts.by_outcome() {
+        metrics().rows.add(pages as u64, &[wiki_id.clone(), KeyValue::new("outcome", outcome)]);
+    }
+    metrics().bytes.add(counts.bytes, &[wiki_id]);
 }
