@@ -1,4 +1,7 @@
-"""One cluster, one Airflow and one table serve all the tests. Each kind of run is a fixture, and is made once."""
+"""One cluster serves all the tests, and one Airflow 3 and one table all but test_at_wikimedia.py.
+
+Each kind of run is a fixture, and is made once.
+"""
 
 import os
 import shutil
@@ -7,16 +10,14 @@ from pathlib import Path
 import pytest
 
 from tests.program import CONTACT, ROOT, Program
-from tests.services.airflow import Airflow
+from tests.services.airflow import Airflow3
 from tests.services.collector import Collector
 from tests.services.kubernetes import ADDRESS, IMAGE, Kubernetes
 from tests.services.lake.postgres import Postgres
 from tests.services.mediawiki import MediaWiki
 
 STATE = Path(os.environ["LAKE_STATE"])
-
-# Enough pages in each of the first five wikis that their pods run at full rate together.
-MORE_PAGES = {"enwiki": "{}/May", "dewiki": "{}/05", "zhwiki": "{}年5月", "ruwiki": "{}-05", "ukwiki": "{}-05"}
+PODS_USER = 900
 
 
 @pytest.fixture(scope="session")
@@ -24,9 +25,9 @@ def lake():
     """The table as PyIceberg sees it. The pods have it at the same path."""
     lake = Program(STATE)
     lake.warehouse.mkdir(exist_ok=True)
-    for leftover in lake.warehouse.iterdir():
-        shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
-    os.chown(lake.warehouse, 900, 900)
+    for old in lake.warehouse.iterdir():
+        shutil.rmtree(old) if old.is_dir() else old.unlink()
+    os.chown(lake.warehouse, PODS_USER, PODS_USER)
     return lake
 
 
@@ -42,11 +43,14 @@ def cluster(lake):
 
 
 @pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as postgres:
+        yield postgres
+
+
+@pytest.fixture(scope="session")
 def mediawiki(cluster):
     with MediaWiki(STATE / "mediawiki", address=ADDRESS) as mediawiki:
-        for wiki, title in MORE_PAGES.items():
-            for year in range(2030, 2050):
-                mediawiki[wiki].edit(mediawiki[wiki].prefix + title.format(year))
         yield mediawiki
 
 
@@ -57,13 +61,18 @@ def collector(cluster):
 
 
 @pytest.fixture(scope="session")
-def settings(lake, mediawiki, collector):
+def endpoint(mediawiki):
+    return mediawiki.url
+
+
+@pytest.fixture(scope="session")
+def settings(lake, endpoint, collector):
     """The DAG's settings file."""
     file = STATE / "settings.toml"
     file.write_text(f"""
         image = "{IMAGE}"
         namespace = "dyk-archive"
-        endpoint = "{mediawiki.url}"
+        endpoint = "{endpoint}"
         warehouse = "{lake.warehouse}"
         rate = 10
         retries = 1
@@ -77,18 +86,14 @@ def settings(lake, mediawiki, collector):
 
 
 @pytest.fixture(scope="session")
-def airflow(cluster, settings):
-    with Postgres() as postgres, Airflow(postgres, cluster.kubeconfig("airflow"), settings) as airflow:
+def airflow(cluster, postgres, settings):
+    with Airflow3(postgres, cluster.kubeconfig("airflow"), settings) as airflow:
         yield airflow
 
 
 @pytest.fixture(scope="session")
-def backfill(airflow, mediawiki, lake):
-    """A run with the form as it comes, which fills the table."""
-    mediawiki.forget_requests()
-    run = airflow.trigger("backfill")
-    run.finish()
-    run.requests = mediawiki.requests
-    run.pages = {wiki: lake.pages(wiki) for wiki in mediawiki.wikis}
-    run.archives = {wiki: mediawiki[wiki].archive() for wiki in mediawiki.wikis}
-    return run
+def backfill(mediawiki, lake):
+    """Fills the table without the DAG, whose own backfill is in test_at_wikimedia.py."""
+    lake.run("fetch", "--all", "--endpoint", mediawiki.url, timeout=600)
+    for path in lake.warehouse.rglob("*"):
+        os.chown(path, PODS_USER, PODS_USER)

@@ -1,4 +1,4 @@
-"""Runs that go wrong, and what mends them."""
+"""Runs that go wrong, and what fixes them."""
 
 from types import SimpleNamespace
 
@@ -19,16 +19,17 @@ def alerts(airflow, run):
 
 @pytest.fixture(scope="module")
 def outage(backfill, airflow, mediawiki):
-    """dewiki is down for a whole run. It then comes back with a new page, and its task is cleared."""
+    """dewiki is down for a whole run. bgwiki has changed. dewiki then comes back, and its task is cleared."""
+    mediawiki["bgwiki"].edit(mediawiki["bgwiki"].titles()[0])
     mediawiki.take_down("dewiki")
     run = airflow.trigger("outage", wikis=["dewiki", "bgwiki"])
     down = SimpleNamespace(state=run.finish(), tries=tries(run), ending=run.ending("fetch_dewiki"))
     down.alerts = alerts(airflow, run)
+    down.events = run.events()
     mediawiki.bring_up("dewiki")
-    mediawiki["dewiki"].edit(mediawiki["dewiki"].prefix + "2051/01")
-    mediawiki.settle()
     run.clear("fetch_dewiki")
-    return SimpleNamespace(down=down, cleared=SimpleNamespace(state=run.finish(), tries=tries(run)))
+    cleared = SimpleNamespace(state=run.finish(), tries=tries(run), events=run.events())
+    return SimpleNamespace(down=down, cleared=cleared, snapshot=run.ending("fetch_bgwiki")["result"]["snapshot"])
 
 
 def test_a_wiki_that_is_down_is_retried_and_turns_the_run_red_although_the_validation_passes(outage):
@@ -63,9 +64,15 @@ def test_clearing_the_wiki_turns_the_run_green_and_the_table_true(outage, lake, 
     assert lake.pages("dewiki") == mediawiki["dewiki"].archive()
 
 
+def test_what_the_red_run_changed_is_handed_over_only_once_it_is_green(outage):
+    assert outage.down.events == []
+    assert [event["snapshot"] for event in outage.cleared.events] == [str(outage.snapshot)]
+
+
 def test_a_pod_deleted_mid_fetch_is_retried_and_leaves_no_duplicate(backfill, airflow, cluster, mediawiki, lake):
+    mediawiki["enwiki"].edit(mediawiki["enwiki"].prefix + "2030/May")
     mediawiki.forget_requests()
-    run = airflow.trigger("eviction", wikis=["enwiki"], refetch=True, rate=2)
+    run = airflow.trigger("eviction", wikis=["enwiki"], refetch=True, rate=1)
     airflow.wait_for(lambda: any(request.api == "rest" for request in mediawiki.requests), "the first page")
     cluster.kubectl("delete", "pod", "--namespace=dyk-archive", "--selector=task_id=fetch_enwiki", "--wait=false")
 
@@ -79,7 +86,7 @@ def test_a_pod_deleted_mid_fetch_is_retried_and_leaves_no_duplicate(backfill, ai
 @pytest.fixture(scope="module")
 def wrong_titles(backfill, airflow):
     entry = '[huwiki]\nstructure = "yearly_subpages"\nprefix = "Wikipédia:$(TRACEPARENT) $$/"  # {{ 1 / 0 }}'
-    run = airflow.trigger("wrong-titles", wikis=["huwiki"], wiki_entry=entry)
+    run = airflow.trigger("wrong-titles", wikis=["huwiki"], wiki_entry=entry, discover_only=True)
     run.finish()
     return run
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.fakewiki import WIKIS
+from tests.program import CONTACT
 from tests.services.kubernetes import ADDRESS
 from tests.services.pushgateway import Pushgateway
 
@@ -10,7 +11,8 @@ from tests.services.pushgateway import Pushgateway
 @pytest.fixture(scope="module")
 def sync(backfill, airflow, settings, mediawiki):
     wiki = mediawiki["svwiki"]
-    wiki.edit(wiki.titles()[0], "* … that this was edited since the backfill?")
+    wiki.edit(wiki.prefix + "2030")
+    mediawiki.forget_requests()
     manual = settings.read_text()
     with Pushgateway(ADDRESS) as gateway:
         # Airflow starts the latest run that is due, and no earlier one.
@@ -20,6 +22,7 @@ def sync(backfill, airflow, settings, mediawiki):
             airflow.wait_for(lambda: airflow.runs("scheduled"), "a scheduled run", 180)
             [run] = airflow.runs("scheduled")
             run.finish()
+            run.requests = mediawiki.requests
             run.metrics = gateway.metrics()
         finally:
             settings.write_text(manual)
@@ -37,9 +40,23 @@ def test_it_reconciles_the_table(sync, lake, mediawiki):
     assert {wiki: lake.pages(wiki) for wiki in WIKIS} == {wiki: mediawiki[wiki].archive() for wiki in WIKIS}
 
 
-def test_it_fetches_only_what_changed(sync):
-    fetched = {wiki: sync.ending(f"fetch_{wiki}")["result"]["fetched"] for wiki in WIKIS}
-    assert {wiki: count for wiki, count in fetched.items() if count} == {"svwiki": 1}
+def test_it_commits_only_what_changed_and_hands_that_over(sync):
+    snapshots = {wiki: sync.ending(f"fetch_{wiki}")["result"]["snapshot"] for wiki in WIKIS}
+    assert [wiki for wiki in WIKIS if snapshots[wiki]] == ["svwiki"]
+    assert [event["snapshot"] for event in sync.events()] == [str(snapshots["svwiki"])]
+
+
+def test_a_secret_reaches_the_pods(sync):
+    assert sync.requests and all(CONTACT in request.headers["user-agent"] for request in sync.requests)
+
+
+def test_its_28_pods_are_one_trace(sync, collector):
+    trace = collector.wait_for("commit")[-1]["trace"]
+    assert len(collector.wait_for("run", 28, trace=trace)) == 28
+
+
+def test_nobody_is_alerted(sync, airflow):
+    assert airflow.alerts(sync) == []
 
 
 def test_the_pushgateway_holds_the_metrics(sync, mediawiki):
