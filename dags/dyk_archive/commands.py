@@ -3,13 +3,14 @@
 from .compat import AirflowSkipException
 from .form import Form
 from .settings import Settings
+from .wikis import entries
 
 
 def fetch(wiki: str, form: Form) -> list[str]:
     flags = [f"--wiki={wiki}"]
     if form.refetch:
         flags.append("--refetch")
-    if form.wiki_entry:
+    if wiki in entries(form.wiki_entry):  # a mistake in it then fails no other wiki
         flags.append(f"--wiki-entry={form.wiki_entry}")
     if form.discover_only:
         return ["discover", "--check-write", *flags]

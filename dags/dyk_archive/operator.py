@@ -37,7 +37,7 @@ class DykArchiveOperator(KubernetesPodOperator):  # type: ignore[misc]
             termination_message_policy="FallbackToLogsOnError",  # a crash writes no termination log
             log_pod_spec_on_failure=False,  # it would bury the cause
             log_events_on_failure=True,
-            deferrable=False,  # a deferred task ends outside `execute`, and does not count towards the pods at once
+            deferrable=False,  # a deferred task ends outside `execute_sync`, and does not count towards the pods at once
             **kwargs,
         )
         # A rerun that attached to an old pod would do no work. The argument's name varies with the version.
@@ -54,9 +54,9 @@ class DykArchiveOperator(KubernetesPodOperator):  # type: ignore[misc]
     def manifest(self, form: Form, context: Any) -> dict[str, Any]:
         return pod.manifest(self.command(form), form, self.settings, context["run_id"] if context else "dry-run")
 
-    def execute(self, context: Any) -> None:
+    def execute_sync(self, context: Any) -> None:
         try:
-            super().execute(context)
+            super().execute_sync(context)
         except AirflowException:
             if not self.ending():  # Airflow's own error says why the pod never ran, or vanished
                 raise

@@ -21,7 +21,7 @@ def task(deploy, monkeypatch):
             if airflow_notices and state.get("terminated", {}).get("exitCode") != 0:
                 raise AirflowException("The pod returned a failure.")
 
-        monkeypatch.setattr(KubernetesPodOperator, "execute", execute)
+        monkeypatch.setattr(KubernetesPodOperator, "execute_sync", execute)
         deployment["fetch_enwiki"].execute(deployment.context("fetch_enwiki"))
 
     return SimpleNamespace(run=run, xcom=deployment.xcom)

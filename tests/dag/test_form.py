@@ -70,8 +70,9 @@ def test_the_entry_of_the_form_comes_after_those_of_the_settings_and_so_wins(dep
     assert entries(args) == ["[huwiki]", ENTRY]
 
 
-def test_the_validation_judges_by_the_entry_that_the_table_remembers(deploy):
-    assert entries(deploy().args("validate", wiki_entry=ENTRY)) == []
+@pytest.mark.parametrize("task", ["fetch_enwiki", "validate"])
+def test_no_other_pod_gets_the_entry(deploy, task):
+    assert entries(deploy().args(task, wiki_entry=ENTRY)) == []
 
 
 def test_the_form_can_go_back_to_the_built_in_entry(deploy):
@@ -128,9 +129,9 @@ def test_a_wrong_entry_is_refused_before_any_pod_and_by_each_pod(deploy, entry, 
 
 
 def test_a_value_is_neither_a_template_nor_a_variable_nor_a_command(deploy):
-    container = deploy().container("fetch_huwiki", wiki_entry="# {{ 6 * 7 }} $(PGPASSWORD) $$ ; `id`")
+    container = deploy().container("fetch_huwiki", wiki_entry="[huwiki] # {{ 6 * 7 }} $(PGPASSWORD) $$ ; `id`")
     assert container["command"] == ["/dyk-archive"]
-    assert entries(container["args"]) == ["# {{ 6 * 7 }} $$(PGPASSWORD) $$$$ ; `id`"]
+    assert entries(container["args"]) == ["[huwiki] # {{ 6 * 7 }} $$(PGPASSWORD) $$$$ ; `id`"]
 
 
 def test_the_name_of_a_run_is_data_too(deploy):

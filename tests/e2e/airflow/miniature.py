@@ -12,6 +12,8 @@ from tests.services.lake.metastore import Metastore
 from tests.services.lake.server import Server
 from tests.services.mediawiki.server import HOME as MEDIAWIKI_HOME
 
+# A DataNode registers under the address of its principal's host.
+HDFS_PRINCIPAL = f"hdfs/{ADDRESS}@{REALM}"
 NGINX = """
 daemon off;
 user root;
@@ -51,18 +53,20 @@ class ClusterKdc(Kdc):
 
     def prepare(self):
         super().prepare()
+        self.admin("addprinc", "-randkey", HDFS_PRINCIPAL)
+        self.admin("ktadd", "-k", self.keytab("hdfs"), HDFS_PRINCIPAL)
         profile = self.folder / "kdc.conf"
         profile.write_text(profile.read_text().replace("127.0.0.1", "0.0.0.0"))
         self.config.write_text(self.config.read_text().replace("127.0.0.1", ADDRESS))
 
 
 def cluster_hdfs(kdc):
-    """Pods can reach it. Its principals name no `_HOST`, since the cluster has no DNS."""
+    """Pods can reach it."""
     site = {
         "dfs.namenode.rpc-bind-host": "0.0.0.0",
         "dfs.namenode.datanode.registration.ip-hostname-check": "false",
-        "dfs.namenode.kerberos.principal": f"hdfs/localhost@{REALM}",
-        "dfs.datanode.kerberos.principal": f"hdfs/localhost@{REALM}",
+        "dfs.namenode.kerberos.principal": HDFS_PRINCIPAL,
+        "dfs.datanode.kerberos.principal": HDFS_PRINCIPAL,
         "dfs.datanode.address": "0.0.0.0:8021",
     }
     hdfs = Hdfs(kdc, "privacy", port=8020, site=site, umask="027")

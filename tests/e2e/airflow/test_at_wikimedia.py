@@ -83,7 +83,7 @@ def airflow(cluster, postgres, wikis, kdc, metastore, spark, tmp_path_factory):
 
 
 def finished(airflow, run_id, **form):
-    """The example's retries take minutes, and no task here should need one."""
+    """A retry takes minutes with the example's settings, and no task here should need one."""
     run = airflow.trigger(run_id, **form)
 
     def ended():
