@@ -67,8 +67,8 @@ class Deployment:
         task = self[task_id]
         context = self.context(task_id, **form)
         task.render_template_fields(context)
-        task.hook = SimpleNamespace(get_namespace=lambda: None)
-        return ApiClient().sanitize_for_serialization(task.build_pod_request_obj(context, dry_run=True))
+        task.hook = SimpleNamespace(get_namespace=lambda: None, is_in_cluster=False)
+        return ApiClient().sanitize_for_serialization(task.build_pod_request_obj(context))
 
     def container(self, task_id, **form):
         [container] = self.pod(task_id, **form)["spec"]["containers"]
