@@ -16,7 +16,7 @@ from tests.services.kubernetes import ADDRESS, IMAGE, Kubernetes
 from tests.services.lake.postgres import Postgres
 from tests.services.mediawiki import MediaWiki
 
-STATE = Path(os.environ["LAKE_STATE"])
+STATE = Path(os.environ["LAKE_STATE"]).resolve()  # the pods see no symlink on the way to the table
 PODS_USER = 900
 
 
