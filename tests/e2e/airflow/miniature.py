@@ -25,6 +25,7 @@ http {{
     scgi_temp_path spool; uwsgi_temp_path spool;
     server {{
         listen {port} ssl;
+        ssl_protocols TLSv1.2 TLSv1.3;
         ssl_certificate {chain.certificate};
         ssl_certificate_key {chain.key};
         location / {{ proxy_pass {upstream}; proxy_http_version 1.1; proxy_set_header Host $http_host; }}
