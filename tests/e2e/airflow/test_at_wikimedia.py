@@ -110,7 +110,7 @@ def offered_entry(backfill, airflow):
     [alert] = [mail for mail in airflow.mails() if "fetch_dewiki" in mail]
     assert alert.startswith("research-alerts@example.org")
     text = html.unescape(alert.replace("<br>", "\n"))
-    return text[text.index("[dewiki]", text.index("Wiki entry")) : text.index("Log:")]
+    return text.partition("the table will remember:")[2].partition("Log:")[0]
 
 
 @pytest.fixture(scope="module")
@@ -203,8 +203,10 @@ def test_the_examples_dag_starts_once_and_parses_what_the_red_run_landed_too(nex
     assert sorted(parsed) == [row[:3] for row in archive(wikis)]
 
 
-def test_a_dry_run_of_a_task_prints_its_pod(airflow):
-    printed = airflow.cli("tasks", "test", "--dry-run", "--task-params", '{"refetch": true}', DAG, "fetch_enwiki")
+def test_a_dry_run_of_a_task_prints_its_pod(airflow, backfill):
+    printed = airflow.cli(
+        "tasks", "test", "--dry-run", "--task-params", '{"refetch": true}', DAG, "fetch_enwiki", backfill.id
+    )
     assert all(part in printed for part in ["--wiki=enwiki", "--refetch", "KRB5CCNAME", "routed_via"])
 
 
