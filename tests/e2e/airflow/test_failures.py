@@ -83,21 +83,13 @@ def test_a_pod_deleted_mid_fetch_is_retried_and_leaves_no_duplicate(backfill, ai
     assert [snapshot.summary["dyk.run-id"] for snapshot in lake.snapshots()].count(run.id) == 1
 
 
-@pytest.fixture(scope="module")
-def wrong_titles(backfill, airflow):
-    entry = '[huwiki]\nstructure = "yearly_subpages"\nprefix = "Wikipédia:$(TRACEPARENT) $$/"  # {{ 1 / 0 }}'
-    run = airflow.trigger("wrong-titles", wikis=["huwiki"], wiki_entry=entry, discover_only=True)
-    run.finish()
-    return run
-
-
-def test_a_refused_run_is_not_retried(wrong_titles):
-    assert wrong_titles.ending("fetch_huwiki")["exit_code"] == 1
-    assert tries(wrong_titles)["fetch_huwiki"] == ("failed", 1)
-
-
-def test_a_form_value_reaches_the_program_letter_for_letter(wrong_titles):
-    assert "$(TRACEPARENT) $$/" in wrong_titles.ending("fetch_huwiki")["error"]
+def test_a_wrong_entry_reaches_the_program_letter_for_letter_and_is_not_retried(backfill, airflow):
+    unknown_key = "$(TRACEPARENT) $$ {{ 1 / 0 }}"
+    entry = f'huwiki."{unknown_key}" = 1'
+    run = airflow.trigger("wrong-entry", wikis=["huwiki"], wiki_entry=entry, discover_only=True)
+    assert run.finish() == "failed"
+    assert unknown_key in run.ending("fetch_huwiki")["error"]
+    assert tries(run) == {"fetch_huwiki": ("failed", 1)}
 
 
 def test_a_run_without_an_image_fails_at_once_and_says_so(airflow, settings):
