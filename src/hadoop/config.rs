@@ -36,7 +36,7 @@ impl HadoopConfig {
     fn read(hadoop: Option<&Path>, hive: Option<&Path>, properties: &Properties) -> Result<Self> {
         let find = |folder: Option<&Path>, name| folder.map(|folder| folder.join(name)).filter(|file| file.exists());
         let hive_site = find(hive, "hive-site.xml").or_else(|| find(hadoop, "hive-site.xml"));
-        let mut files = Files::default();
+        let mut files = SiteFiles::default();
         for file in [find(hadoop, "core-site.xml"), find(hadoop, "hdfs-site.xml"), hive_site].into_iter().flatten() {
             files.read(&file, 0)?;
         }
@@ -110,13 +110,13 @@ fn folder(variable: &str, home: &str, below_home: &str) -> Result<Option<PathBuf
 }
 
 #[derive(Default)]
-struct Files {
+struct SiteFiles {
     values: HashMap<String, String>,
     /// Marked `<final>`, so that no later file changes them.
     fixed: HashSet<String>,
 }
 
-impl Files {
+impl SiteFiles {
     fn read(&mut self, file: &Path, depth: usize) -> Result<()> {
         let mut read = || {
             ensure!(depth <= MAX_INCLUDE_DEPTH, "includes are nested over {MAX_INCLUDE_DEPTH} deep");

@@ -11,7 +11,7 @@ use url::Url;
 
 use super::fields::{Message, Struct, Value};
 use super::idl::{self, set_ugi};
-use super::sasl::{self, Levels, Session};
+use super::sasl::{self, Levels, SaslSession};
 use crate::error::ErrorKind;
 use crate::hadoop::kerberos::{self, Login};
 use crate::hadoop::within;
@@ -63,7 +63,7 @@ pub enum Identity {
 }
 
 /// What the metastore said to a call.
-pub enum Reply {
+pub enum ThriftReply {
     /// Empty unless the method returns a struct.
     Returned(Struct),
     /// `place` is the exception's number in the method's declaration, and `None` for one that is not declared.
@@ -72,7 +72,7 @@ pub enum Reply {
 
 pub struct Connection {
     socket: BufReader<Socket>,
-    session: Option<Session>,
+    session: Option<SaslSession>,
     sequence: i32,
 }
 
@@ -92,7 +92,7 @@ impl Connection {
         match identity {
             Identity::Kerberos { login, server_principal, levels } => {
                 let principal = kerberos::server_principal(server_principal, &server.host);
-                let session = Session::negotiate(&mut socket, login.session(&principal)?, *levels)
+                let session = SaslSession::negotiate(&mut socket, login.session(&principal)?, *levels)
                     .with_context(|| format!("cannot authenticate to {principal} as {}", login.principal))?;
                 Ok(Self { socket: BufReader::new(socket), session: Some(session), sequence: 0 })
             }
@@ -107,7 +107,7 @@ impl Connection {
     }
 
     /// After an error the connection is of no more use, and the call may or may not have been carried out.
-    pub fn call(&mut self, method: &str, arguments: Struct, limit: Duration) -> Result<Reply> {
+    pub fn call(&mut self, method: &str, arguments: Struct, limit: Duration) -> Result<ThriftReply> {
         let began = Instant::now();
         self.socket.get_mut().deadline = began + limit;
         let reply = self.exchange(method, arguments);
@@ -115,7 +115,7 @@ impl Connection {
         reply
     }
 
-    fn exchange(&mut self, method: &str, arguments: Struct) -> Result<Reply> {
+    fn exchange(&mut self, method: &str, arguments: Struct) -> Result<ThriftReply> {
         self.sequence += 1;
         let call = Message::call(method, self.sequence, arguments).encode()?;
         let Message { header, body } = if let Some(session) = &mut self.session {
@@ -136,15 +136,15 @@ impl Connection {
                 .text(idl::exception::MESSAGE)
                 .and_then(|text| text.lines().next())
                 .unwrap_or("no reason given");
-            Reply::Threw { place, message: message.to_owned() }
+            ThriftReply::Threw { place, message: message.to_owned() }
         };
         if header.message_type == TMessageType::Exception {
             return Ok(threw(None, &body));
         }
         Ok(match body.into_first() {
-            Some((idl::RESULT, Value::Struct(result))) => Reply::Returned(result),
+            Some((idl::RESULT, Value::Struct(result))) => ThriftReply::Returned(result),
             Some((place, Value::Struct(exception))) => threw(Some(place), &exception),
-            _ => Reply::Returned(Struct::default()),
+            _ => ThriftReply::Returned(Struct::default()),
         })
     }
 }

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use self::connection::{Connection, Identity, Reply, Server};
+use self::connection::{Connection, Identity, Server, ThriftReply};
 use self::fields::Struct;
 pub use self::locks::QueuedLock;
 use self::sasl::Levels;
@@ -114,9 +114,9 @@ impl Metastore {
         let mut attempts = 0;
         loop {
             let error = match self.attempt(|connection| connection.call(method, arguments.clone(), CALL_LIMIT)) {
-                Ok(Reply::Returned(result)) => return Ok(Some(result)),
-                Ok(Reply::Threw { place, .. }) if place.is_some() && place == absent => return Ok(None),
-                Ok(Reply::Threw { message, .. }) => return Err(classify_exception(method, &message)),
+                Ok(ThriftReply::Returned(result)) => return Ok(Some(result)),
+                Ok(ThriftReply::Threw { place, .. }) if place.is_some() && place == absent => return Ok(None),
+                Ok(ThriftReply::Threw { message, .. }) => return Err(classify_exception(method, &message)),
                 Err(error) => error,
             };
             attempts += 1;
@@ -144,8 +144,10 @@ impl Metastore {
             connection.call(method, arguments, self.change_limit)
         });
         match (reply, sent) {
-            (Ok(Reply::Returned(_)), _) => Ok(()),
-            (Ok(Reply::Threw { message, .. }), _) => Err(ChangeError::Rejected(classify_exception(method, &message))),
+            (Ok(ThriftReply::Returned(_)), _) => Ok(()),
+            (Ok(ThriftReply::Threw { message, .. }), _) => {
+                Err(ChangeError::Rejected(classify_exception(method, &message)))
+            }
             (Err(error), None) => Err(ChangeError::NotSent(error)),
             (Err(error), Some(sent)) if sent.elapsed() >= self.change_limit => Err(ChangeError::TimedOut(error)),
             (Err(error), Some(_)) => Err(ChangeError::Disconnected(error)),
@@ -153,7 +155,7 @@ impl Metastore {
     }
 
     /// Runs `call` on a connection of the pool. A failure moves all further calls to the next server.
-    fn attempt(&self, call: impl FnOnce(&mut Connection) -> Result<Reply>) -> Result<Reply> {
+    fn attempt(&self, call: impl FnOnce(&mut Connection) -> Result<ThriftReply>) -> Result<ThriftReply> {
         let mut pool = self.pool();
         let server = pool.server;
         let idle = pool.idle.pop();

@@ -59,12 +59,12 @@ impl Levels {
 }
 
 /// An authenticated session, which frames all that follows the handshake.
-pub struct Session {
+pub struct SaslSession {
     context: gssapi::Context,
     level: u8,
 }
 
-impl Session {
+impl SaslSession {
     pub fn negotiate(stream: &mut (impl Read + Write), mut context: gssapi::Context, accepted: Levels) -> Result<Self> {
         let (mut token, mut established) = context.step(&[]).map_err(kerberos::classify)?;
         send(stream, START, b"GSSAPI")?;

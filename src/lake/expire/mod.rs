@@ -21,7 +21,7 @@ use super::commit::{Change, Draft, Edit};
 use super::deletion::{FileName, Inventory, Needed, Versions};
 use super::history::references;
 use super::manifests::READS_AT_ONCE;
-use super::storage::Listed;
+use super::storage::ListedFile;
 use super::{Lake, Table, retry};
 use crate::error::{ErrorKind, describe};
 
@@ -85,7 +85,7 @@ impl Lake {
     async fn find_unneeded(
         &self,
         table: &Table,
-        stored: &[Listed],
+        stored: &[ListedFile],
         plan: &mut Plan,
         now: DateTime<Utc>,
     ) -> Result<Expiry> {
@@ -106,7 +106,7 @@ impl Lake {
         let files = files.filter(&mut goes).map(str::to_owned).collect();
 
         let uuid = table.metadata().uuid().to_string();
-        let is_ours = |file: &&Listed| FileName::of(&file.path).contains(&uuid) || versions.contains(&file.path);
+        let is_ours = |file: &&ListedFile| FileName::of(&file.path).contains(&uuid) || versions.contains(&file.path);
         let orphans = stored.iter().filter(|file| file.modified + ORPHAN_AGE < now).filter(is_ours);
         let orphans = orphans.map(|file| file.path.as_str()).filter(&mut goes).map(str::to_owned).collect();
 
@@ -182,13 +182,13 @@ fn refuse_if_damaged(error: anyhow::Error) -> anyhow::Error {
 }
 
 impl Table {
-    async fn stored_files(&self) -> Result<Vec<Listed>> {
+    async fn stored_files(&self) -> Result<Vec<ListedFile>> {
         let (data, metadata) =
             tokio::try_join!(self.list(self.data_location("")?), self.list(self.metadata_location("")?))?;
         Ok(data.into_iter().chain(metadata).collect())
     }
 
-    async fn list(&self, folder: String) -> Result<Vec<Listed>> {
+    async fn list(&self, folder: String) -> Result<Vec<ListedFile>> {
         self.storage.list(folder.trim_end_matches('/')).await
     }
 

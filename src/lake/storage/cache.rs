@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use indexmap::IndexMap;
 
-use super::{Listed, Store};
+use super::{ListedFile, Store};
 
 const LARGEST_FILE: usize = 128 << 10;
 const CAPACITY: usize = 4 << 20;
@@ -93,7 +93,7 @@ impl<S: Store> Store for Cached<S> {
         self.store.delete(path).await
     }
 
-    async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+    async fn list(&self, folder: &str) -> Result<Vec<ListedFile>> {
         self.store.list(folder).await
     }
 }

@@ -10,7 +10,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use bytes::Bytes;
 
-use super::{Listed, Store, clamp};
+use super::{ListedFile, Store, clamp};
 use crate::error::{ErrorKind, classify_io};
 
 /// A read this small is over sooner than it could be handed to another thread.
@@ -74,7 +74,7 @@ impl Store for Local {
         blocking(move || found(fs::remove_file(path)).map(drop)).await
     }
 
-    async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+    async fn list(&self, folder: &str) -> Result<Vec<ListedFile>> {
         let folder = PathBuf::from(folder);
         blocking(move || walk(folder)).await
     }
@@ -93,7 +93,7 @@ fn write_and_sync(path: &Path, bytes: &[u8]) -> io::Result<()> {
     folders().take(1 + new_folders).try_for_each(|folder| File::open(folder)?.sync_all())
 }
 
-fn walk(top: PathBuf) -> io::Result<Vec<Listed>> {
+fn walk(top: PathBuf) -> io::Result<Vec<ListedFile>> {
     let mut folders = vec![top];
     let mut files = vec![];
     while let Some(folder) = folders.pop() {
@@ -103,7 +103,7 @@ fn walk(top: PathBuf) -> io::Result<Vec<Listed>> {
             if about.is_dir() {
                 folders.push(entry.path());
             } else {
-                files.push(Listed { path: entry.path().display().to_string(), modified: about.modified()?.into() });
+                files.push(ListedFile { path: entry.path().display().to_string(), modified: about.modified()?.into() });
             }
         }
     }

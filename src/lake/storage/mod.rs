@@ -55,10 +55,10 @@ pub trait Store: Send + Sync {
     async fn delete(&self, path: &str) -> Result<()>;
 
     /// Every file below a folder, at any depth; none if the folder is missing.
-    async fn list(&self, folder: &str) -> Result<Vec<Listed>>;
+    async fn list(&self, folder: &str) -> Result<Vec<ListedFile>>;
 }
 
-pub struct Listed {
+pub struct ListedFile {
     /// From a [`Store`], the path; from [`Storage`], the whole location.
     pub path: String,
     pub modified: DateTime<Utc>,
@@ -125,11 +125,11 @@ impl Storage {
     }
 
     /// The files are spelled with the folder's own scheme and authority.
-    pub async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+    pub async fn list(&self, folder: &str) -> Result<Vec<ListedFile>> {
         let (store, path) = self.resolve(folder)?;
         let root = Location::of(folder).root();
         let files = store.list(path).await.with_context(|| format!("cannot list {folder}"))?;
-        Ok(files.into_iter().map(|file| Listed { path: format!("{root}{}", file.path), ..file }).collect())
+        Ok(files.into_iter().map(|file| ListedFile { path: format!("{root}{}", file.path), ..file }).collect())
     }
 
     fn resolve<'a>(&self, text: &'a str) -> Result<(Arc<dyn Store>, &'a str)> {

@@ -10,7 +10,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use bytes::Bytes;
 use tokio::time::Instant;
 
-use super::{Listed, Store};
+use super::{ListedFile, Store};
 use crate::error::{ErrorKind, describe, is_transient};
 use crate::lake::Properties;
 
@@ -111,7 +111,7 @@ impl<S: Store> Store for Retrying<S> {
         self.retry("delete", path, || self.store.delete(path)).await
     }
 
-    async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+    async fn list(&self, folder: &str) -> Result<Vec<ListedFile>> {
         self.retry("list", folder, || self.store.list(folder)).await
     }
 }

@@ -49,7 +49,7 @@ impl Store for FakeStore {
         self.call(|files| drop(files.remove(path)))
     }
 
-    async fn list(&self, _: &str) -> Result<Vec<Listed>> {
+    async fn list(&self, _: &str) -> Result<Vec<ListedFile>> {
         self.call(|_| vec![])
     }
 }

@@ -15,7 +15,7 @@ use super::put::blueprint;
 use crate::error::ErrorKind;
 use crate::lake::catalog::{Catalog, Current, Next, Swap, new_metadata_file};
 use crate::lake::deletion::CATALOG_ENTRY;
-use crate::lake::storage::{Listed, Storage, Store};
+use crate::lake::storage::{ListedFile, Storage, Store};
 use crate::lake::{CatalogUri, Lake, Properties, Settings};
 
 #[derive(Clone, Copy, Debug)]
@@ -272,10 +272,10 @@ impl Store for World {
         Ok(())
     }
 
-    async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+    async fn list(&self, folder: &str) -> Result<Vec<ListedFile>> {
         self.store_call()?;
         let state = self.state();
         let below = state.files.iter().filter(|(path, _)| path.starts_with(folder));
-        Ok(below.map(|(path, (_, modified))| Listed { path: path.clone(), modified: *modified }).collect())
+        Ok(below.map(|(path, (_, modified))| ListedFile { path: path.clone(), modified: *modified }).collect())
     }
 }

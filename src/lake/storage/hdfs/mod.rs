@@ -26,7 +26,7 @@ use tokio::sync::OnceCell;
 use self::cluster::Cluster;
 use super::link::{Uploads, answer};
 use super::location::normalize;
-use super::{Listed, Store, clamp};
+use super::{ListedFile, Store, clamp};
 use crate::error::ErrorKind;
 use crate::lake::Properties;
 
@@ -139,7 +139,7 @@ impl Store for Hdfs {
         self.ask(self.client().await?.delete(&normalize(path), false)).await.map(drop)
     }
 
-    async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+    async fn list(&self, folder: &str) -> Result<Vec<ListedFile>> {
         let mut folders = vec![normalize(folder)];
         let mut listings = FuturesUnordered::new();
         let mut files = Vec::new();
@@ -155,7 +155,7 @@ impl Store for Hdfs {
                     folders.push(entry.path);
                 } else {
                     let modified = DateTime::from_timestamp_millis(entry.modification_time.cast_signed());
-                    files.push(Listed { path: entry.path, modified: modified.unwrap_or_else(Utc::now) });
+                    files.push(ListedFile { path: entry.path, modified: modified.unwrap_or_else(Utc::now) });
                 }
             }
         }

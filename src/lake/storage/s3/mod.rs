@@ -17,7 +17,7 @@ use reqwest::StatusCode;
 
 pub use self::properties::check_properties;
 use super::link::{Uploads, answer};
-use super::{Listed, Store};
+use super::{ListedFile, Store};
 use crate::error::{ErrorKind, describe};
 use crate::http;
 use crate::lake::Properties;
@@ -75,11 +75,11 @@ impl Store for S3 {
         }
     }
 
-    async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+    async fn list(&self, folder: &str) -> Result<Vec<ListedFile>> {
         let mut objects = self.bucket.list(Some(&key(folder)?));
         let mut files = Vec::new();
         while let Some(object) = answer(objects.try_next()).await?.map_err(classify)? {
-            files.push(Listed { path: format!("/{}", object.location), modified: object.last_modified });
+            files.push(ListedFile { path: format!("/{}", object.location), modified: object.last_modified });
         }
         Ok(files)
     }
