@@ -80,7 +80,7 @@ enum Command {
     /// Judge the table: every wiki is there, errors are few, and no page is there twice
     Validate(validate::Validate),
     /// Show pages by wiki and year, with holes marked
-    Coverage(coverage::Grid),
+    Coverage(coverage::Cover),
     /// Compare the table with the wikis' current revisions
     Completeness(completeness::Compare),
     /// Print the pages created, updated and deleted since a snapshot or a time, as JSON Lines
