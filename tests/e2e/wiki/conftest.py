@@ -6,12 +6,18 @@ from tests.program import Program
 from tests.services.mediawiki import MediaWiki
 
 
-@pytest.fixture
-def mediawiki(tmp_path, request):
-    """All 25 wikis, fresh from the seed. An indirect parameter "large" adds a listing of over 500 pages."""
-    with MediaWiki(tmp_path / "mediawiki", large=getattr(request, "param", None) == "large") as server:
+@pytest.fixture(scope="session")
+def running_mediawiki(tmp_path_factory):
+    with MediaWiki(tmp_path_factory.mktemp("mediawiki")) as server:
         yield server
     shutil.rmtree(server.state / "data")  # the logs stay
+
+
+@pytest.fixture
+def mediawiki(running_mediawiki):
+    """All 25 wikis, fresh from the seed."""
+    running_mediawiki.reset()
+    return running_mediawiki
 
 
 @pytest.fixture

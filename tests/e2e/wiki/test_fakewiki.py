@@ -5,26 +5,37 @@ import http.client
 import json
 from urllib.parse import urlencode
 
+import pytest
+
 from tests.fakewiki import WIKIS
 
-ARCHIVE = "Did_you_know_archive"
+ARCHIVE = "Compared_pages"
 PAGES = [
     f"Wikipedia%3A{ARCHIVE}%2F2004%2FMarch",
     f"Wikipedia%3A{ARCHIVE}/2004/March",
     f"Wikipedia%3A{ARCHIVE}%2F2004%2FMar",
     f"WP%3A{ARCHIVE}",
-    "Wikipedia%3ADid%20you%20know%20archive",
-    "Wikipedia%3ADid+you+know+archive",
+    "Wikipedia%3ACompared%20pages",
+    "Wikipedia%3ACompared+pages",
     "In%7Cvalid",
 ]
 QUERIES = [
-    {"titles": f"WP:{ARCHIVE}|project:{ARCHIVE}/00000|Wikipedia:Recent additions/2004/March|<", "redirects": 1},
+    {"titles": f"WP:{ARCHIVE}|project:{ARCHIVE}/00000|Wikipedia:{ARCHIVE}/2004/Mar|<", "redirects": 1},
     {"generator": "allpages", "gapnamespace": 4, "gapprefix": f"{ARCHIVE}/", "gaplimit": "max"},
     {"generator": "allpages", "gapnamespace": 4, "gapprefix": f"Wikipedia:{ARCHIVE}/"},
     {"generator": "allpages", "redirects": 1},
     {"generator": "categorymembers", "gcmtitle": "Category:Absent"},
     {"generator": "categorymembers", "gcmtitle": "No category"},
 ]
+
+
+@pytest.fixture(autouse=True)
+def the_same_pages(fake, mediawiki):
+    root = "Wikipedia:Compared pages"
+    for server in (fake, mediawiki):
+        server["enwiki"].edit(root)
+        server["enwiki"].edit(f"{root}/2004/March")
+        server["enwiki"].edit(f"{root}/2004/Mar", redirect=f"{root}/2004/March")
 
 
 def get(server, target):

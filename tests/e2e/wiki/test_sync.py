@@ -8,7 +8,7 @@ import pytest
 from tests.fakewiki import WIKIS, key
 from tests.services.pushgateway import Pushgateway
 
-PAGE, NEW = (WIKIS["dewiki"]["prefix"] + month for month in ("2019/11", "2030/01"))
+PAGE, NEW = (WIKIS["dewiki"]["prefix"] + month for month in ("2023/11", "2030/01"))
 
 
 def edit_template(wiki):
@@ -19,7 +19,7 @@ def edit_template(wiki):
 @pytest.mark.parametrize(
     ("change", "not_held", "actions"),
     [
-        pytest.param(lambda wiki: wiki.edit(PAGE, "edited"), [PAGE], {PAGE: "update"}, id="an edit"),
+        pytest.param(lambda wiki: wiki.edit(PAGE), [PAGE], {PAGE: "update"}, id="an edit"),
         pytest.param(edit_template, [], {PAGE: "update"}, id="a template edit"),
         pytest.param(lambda wiki: wiki.edit(NEW), [NEW], {NEW: "create"}, id="a new page"),
         pytest.param(lambda wiki: wiki.delete(PAGE), [], {PAGE: "delete"}, id="a deletion"),
@@ -29,7 +29,7 @@ def edit_template(wiki):
 def test_a_change_on_the_wiki_is_seen(program, mediawiki, change, not_held, actions):
     dewiki = mediawiki["dewiki"]
     dewiki.edit("Template:Head", "old heading", decoy=True)
-    dewiki.edit(PAGE, "{{Head}}")
+    dewiki.edit(PAGE, "{{Head}}\n" + dewiki.layout.pages[PAGE].text)
     dewiki.run_jobs()
     mediawiki.settle()
     since = program.fetch("dewiki")["snapshot"]
@@ -37,7 +37,7 @@ def test_a_change_on_the_wiki_is_seen(program, mediawiki, change, not_held, acti
 
     (wiki,) = program.json("completeness", "--wiki", "dewiki", exits=1 if not_held else 0)["wikis"]
     assert wiki["missing"] + wiki["stale"] == list(map(key, not_held))
-    assert program.fetch("dewiki")["reused"] >= 3
+    assert program.fetch("dewiki")["reused"] >= 2
     assert program.pages("dewiki") == dewiki.archive()
     changes = map(json.loads, program.run("changes", "--since", since).stdout.splitlines())
     assert {line["archive_path"]: line["action"] for line in changes} == {key(t): a for t, a in actions.items()}

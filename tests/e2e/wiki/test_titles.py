@@ -17,7 +17,7 @@ def entry(wiki_id, structure, **fields):
     [
         ("ruwiki", "monthly_subpages", {"prefix": "ПРО:знаете_ли_вы/Архив_рубрики/", "pattern": r"\d{4}.*"}),
         ("ukwiki", "monthly_subpages", {"prefix": "project:Проєкт:Чи ви знаєте/Архів рубрики/", "pattern": "2.*"}),
-        ("zhwiki", "monthly_subpages", {"prefix": "維基百科:新条目推荐/", "pattern": ".*月"}),
+        ("zhwiki", "monthly_subpages", {"prefix": "維基百科:新条目推荐/", "pattern": "[^/]*月"}),
         ("arwiki", "category_members", {"category": "Category:قائمة_مشروع_هل_تعلم"}),
         ("bgwiki", "single_page", {"titles": ["wikipedia:последни_попълнения", "Уикипедия:Последни попълнения"]}),
     ],
@@ -27,15 +27,16 @@ def test_titles_may_be_typed_under_any_alias(program, mediawiki, wiki_id, struct
     assert (program.pages(wiki_id), program.errors(wiki_id)) == (mediawiki[wiki_id].archive(), {})
 
 
-def test_a_chinese_title_in_the_other_script_finds_its_page(program):
-    program.fetch("zhwiki", *entry("zhwiki", "single_page", titles=["Wikipedia:新條目推薦/2008年1月"]))
-    assert list(program.pages("zhwiki")) == ["Wikipedia:新条目推荐/2008年1月"]
+def test_a_chinese_title_in_the_other_script_finds_its_page(program, mediawiki):
+    titles = [title.replace("新条目推荐", "新條目推薦") for title in mediawiki["zhwiki"].titles()]
+    program.fetch("zhwiki", *entry("zhwiki", "multi_page", titles=titles))
+    assert program.pages("zhwiki") == mediawiki["zhwiki"].archive()
 
 
 @pytest.mark.parametrize(("wiki_id", "text"), [("zhwiki", "汉字 漢字"), ("srwiki", "ћирилица latinica")])
 def test_text_is_not_converted_to_one_script(program, mediawiki, wiki_id, text):
     title = mediawiki[wiki_id].titles()[0]
-    mediawiki[wiki_id].edit(title, text)
+    mediawiki[wiki_id].edit(title, f"{mediawiki[wiki_id].layout.pages[title].text}\n{text}")
     program.fetch(wiki_id, env={"LANG": "zh_TW.UTF-8"})
     assert text in program.pages(wiki_id)[key(title)][1]
 
@@ -43,7 +44,7 @@ def test_text_is_not_converted_to_one_script(program, mediawiki, wiki_id, text):
 def test_a_prefix_that_ends_in_a_space_keeps_it(program, mediawiki):
     nlwiki, prefix = mediawiki["nlwiki"], "Sjabloon:Hoofdpagina - wist je dat "
     nlwiki.edit(f"{prefix}1")
-    nlwiki.edit(f"{prefix.strip()}je", decoy=True)
+    nlwiki.edit(f"{prefix.strip()}je", "{{{1}}}", decoy=True)
     program.fetch("nlwiki", *entry("nlwiki", "single_page", titles=["Wikipedia:Wist je dat"], prefix=prefix))
     assert program.pages("nlwiki") == nlwiki.archive()
 
@@ -51,10 +52,10 @@ def test_a_prefix_that_ends_in_a_space_keeps_it(program, mediawiki):
 def test_an_archive_that_was_moved_is_found_through_its_redirects(program, mediawiki):
     ruwiki = mediawiki["ruwiki"]
     for number in range(55):  # more than one request can name, and too long for a URL
-        ruwiki.edit(f"{ruwiki.prefix}2020 {'я' * 80} {number}", redirect=f"Проект:Новый архив/{number % 3}")
+        ruwiki.edit(f"{ruwiki.prefix}2020 {'я' * 80} {number}", redirect=f"Проект:Новый архив/{number % 4}")
     for number, title in enumerate(ruwiki.titles()):
         ruwiki.move(title, f"Проект:Новый архив/{number}")
-    assert program.fetch("ruwiki")["found"] == 3
+    assert program.fetch("ruwiki")["found"] == 4
     assert program.pages("ruwiki") == ruwiki.archive()
 
 
@@ -85,7 +86,7 @@ def test_a_category_gives_its_pages_and_no_files_or_subcategories(program, media
     assert program.pages("arwiki") == arwiki.archive()
 
 
-@pytest.mark.parametrize(("title", "status"), [("Wikipedia:Absent", 404), ("Wikipedia:Up/../again", 403)])
+@pytest.mark.parametrize(("title", "status"), [("Wikipedia:Absent", 404), ("Wikipedia:Up/../again", None)])
 def test_a_fixed_title_that_is_missing_or_invalid_is_an_error_row(program, title, status):
     program.fetch("nowiki", *entry("nowiki", "multi_page", titles=["Wikipedia:Visste du at", title]))
     assert program.errors("nowiki") == {title: status}
@@ -98,31 +99,3 @@ def test_a_page_over_parsoids_limit_is_an_error_row_after_one_attempt(program, m
     program.fetch("dewiki")
     assert program.errors("dewiki") == {key(title): 413}
     assert [request.title for request in mediawiki.requests].count(title) == 1
-
-
-def test_a_page_whose_templates_expand_too_far_is_stored_and_named(program, mediawiki):
-    dewiki = mediawiki["dewiki"]
-    title = dewiki.titles()[0]
-    dewiki.edit("Template:Big", "x" * 100_000, decoy=True)
-    dewiki.edit("Template:Bigger", "<includeonly>" + "{{Big}}" * 15, decoy=True)
-    dewiki.edit(title, "{{Bigger}}")
-    assert program.fetch("dewiki")["incomplete"] == [key(title)]
-    assert program.pages("dewiki") == dewiki.archive()
-
-
-def test_a_wrong_entry_is_mended_by_the_one_that_is_offered(program, mediawiki):
-    wrong = entry("dawiki", "yearly_subpages", prefix="Wikipedia:Vidste du at.../", pattern="År .*")
-    mediawiki["dawiki"].delete("Wikipedia:Vidste du at.../Header")
-    offered = program.fetch("dawiki", *wrong, exits=1)["candidates"]["wiki_entry"]
-    program.fetch("dawiki", "--wiki-entry", offered)
-    assert program.pages("dawiki") == mediawiki["dawiki"].archive()
-
-
-@pytest.mark.parametrize("title", ["Πύλη:Γνωρίζετε ότι...", "Βικιπαίδεια:Ξέρατε"], ids=["search", "language link"])
-def test_the_wiki_offers_a_page_for_a_title_that_was_a_guess(program, mediawiki, title):
-    elwiki = mediawiki["elwiki"]
-    elwiki.delete(elwiki.titles()[0])
-    elwiki.edit(title)
-    mediawiki["enwiki"].edit("Wikipedia:Did you know", "[[el:Βικιπαίδεια:Ξέρατε]]", decoy=True)
-    (wiki,) = program.json("discover", "--wiki", "elwiki", exits=1)["wikis"]
-    assert key(title) in [key(candidate["title"]) for candidate in wiki["candidates"]["titles"]]

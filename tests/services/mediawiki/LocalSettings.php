@@ -26,6 +26,10 @@ wfLoadSkin( 'Vector' );
 $wgDBtype = 'sqlite';
 $wgDBname = $wiki['id'];
 $wgSQLiteDataDir = "$state/data";
+$wgDBservers = [ [
+	'type' => 'sqlite', 'dbname' => $wgDBname, 'dbDirectory' => $wgSQLiteDataDir, 'load' => 1,
+	'variables' => [ 'synchronous' => 'OFF' ],
+] ];
 $wgJobRunRate = 0;
 $wgForceDeferredUpdatesPreSend = true; // or they overlap with the next request
 
@@ -63,6 +67,19 @@ foreach ( $wiki['namespaces'] as $number => $names ) {
 $editor = isset( $_SERVER['WIKI_EDITOR'] ) || PHP_SAPI === 'cli';
 foreach ( [ 'edit', 'createpage', 'move', 'delete', 'noratelimit' ] as $right ) {
 	$wgGroupPermissions['*'][$right] = $editor;
+}
+
+// Seven in eight links to articles are blue, as if those existed.
+$wgHooks['TitleIsAlwaysKnown'][] = static function ( $title, &$isKnown ) {
+	if ( $title->inNamespace( NS_MAIN ) && crc32( $title->getDBkey() ) % 8 ) {
+		$isKnown = true;
+	}
+};
+
+// A test can put a wiki's clock ahead, by the seconds in this file.
+if ( is_file( "$state/data/$wgDBname.ahead" ) ) {
+	$ahead = (int)file_get_contents( "$state/data/$wgDBname.ahead" );
+	Wikimedia\Timestamp\ConvertibleTimestamp::setFakeTime( static fn () => time() + $ahead );
 }
 
 // [[el:Title]] is a language link.

@@ -1,10 +1,10 @@
-"""Real MediaWiki 1.43 with Parsoid: the 25 wikis under their own host names, with the archives of `tests.fakewiki`.
+"""Real MediaWiki 1.43 with Parsoid: the 25 wikis under their own host names, laid out as `archives` says.
 
 It needs root and Debian 12, and of Python only the standard library. The first start installs and seeds it under
 .cache/mediawiki; later ones take a second.
 
     with MediaWiki(tmp_path, address="10.250.0.1", port=8143, netns="cluster") as mediawiki:
-        mediawiki["enwiki"].edit("Wikipedia:Did you know archive/2030/May", "* … that this is new?")
+        mediawiki["enwiki"].edit("Wikipedia:Did you know archive/2030/May")  # a page of made-up facts
         mediawiki.take_down("dewiki")
         ...  # dyk-archive fetch --all --endpoint {mediawiki.url}
         assert program.pages("enwiki") == mediawiki["enwiki"].archive()

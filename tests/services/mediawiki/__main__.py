@@ -10,10 +10,9 @@ parser.add_argument("--state", default=HOME / "state", help="a folder for databa
 parser.add_argument("--address", default="127.0.0.1")
 parser.add_argument("--port", type=int, default=0, help="default: a free one")
 parser.add_argument("--netns", help="the network namespace to listen in")
-parser.add_argument("--large", action="store_true", help="add a listing of over 500 pages")
 args = parser.parse_args()
 
-server = MediaWiki(args.state, args.address, args.port, args.netns, args.large)
+server = MediaWiki(args.state, args.address, args.port, args.netns)
 if args.action == "up":
     print(server.start().url)
 else:

@@ -12,30 +12,31 @@ import sqlite3
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.fakewiki import SAMPLES, WIKIS
-from tests.fakewiki.samples import namespaces
 from tests.fakewiki.server import WIKI_OF_HOST, describe_target
 from tests.fakewiki.traffic import Request
+from tests.services.mediawiki.archives import BUILDERS, layouts
+from tests.services.mediawiki.languages import namespaces
 from tests.services.mediawiki.wiki import Wiki
 
 HERE = Path(__file__).resolve().parent
 HOME = HERE.parents[2] / ".cache/mediawiki"
-LONG_LISTING = {"idwiki": [f"{WIKIS['idwiki']['prefix']}{2021 + day // 365}/Hari {day % 365}" for day in range(510)]}
 
 
 class MediaWiki:
-    """`state` is a folder for databases and logs. Port 0 is a free one. `large` adds 510 pages to idwiki."""
+    """`state` is a folder for databases and logs. Port 0 is a free one."""
 
-    def __init__(self, state, address="127.0.0.1", port=0, netns=None, large=False):
+    def __init__(self, state, address="127.0.0.1", port=0, netns=None):
         self.state = Path(state).resolve()
-        self.address, self.port, self.netns, self.large = address, port or free_port(), netns, large
+        self.address = address
+        self.port = port or free_port()
+        self.netns = netns
         self.url = f"http://{address}:{self.port}"
         # A socket's path holds only 108 bytes, so it cannot be under `state`.
         self.sockets = Path(tempfile.gettempdir()) / f"dyk-mediawiki-{digest(str(self.state))}"
-        more = LONG_LISTING if large else {}
-        self.wikis = {name: Wiki(self, name, sample.pages + more.get(name, [])) for name, sample in SAMPLES.items()}
+        self.wikis = {name: Wiki(self, layout) for name, layout in layouts().items()}
         self._env = os.environ | {
             "MW_CONFIG_FILE": str(HERE / "LocalSettings.php"),
             "WIKI_HOME": str(HOME),
@@ -57,18 +58,17 @@ class MediaWiki:
         with open(HOME / "lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             subprocess.run([HERE / "install", HOME], check=True)
-            data = seed(self.large)
+            data = seed()
         return self.start_from(data)
 
     def start_from(self, data):
         self.stop()
-        for folder in ("data", "down"):
-            shutil.rmtree(self.state / folder, ignore_errors=True)
-        shutil.copytree(data, self.state / "data")
-        (self.state / "down").mkdir()
+        self._seed = data
+        self.reset()
         self.sockets.mkdir(mode=0o700)
-        self.forget_requests()
-        wikis = {wiki.host: {"id": wiki.id, "namespaces": namespaces(wiki.id)} for wiki in self.wikis.values()}
+        wikis = {
+            wiki.host: {"id": wiki.id, "namespaces": namespaces(wiki.layout.language)} for wiki in self.wikis.values()
+        }
         (self.state / "wikis.json").write_text(json.dumps(wikis))
         servers = HOME / "root/usr/sbin"
         inside = ["ip", "netns", "exec", self.netns] if self.netns else []
@@ -81,6 +81,20 @@ class MediaWiki:
             self.stop()
             raise
         return self
+
+    def reset(self):
+        """Puts every wiki back as it was seeded. No request may be in flight."""
+        for folder in ("data", "down"):
+            shutil.rmtree(self.state / folder, ignore_errors=True)
+        shutil.copytree(self._seed, self.state / "data")
+        (self.state / "down").mkdir()
+        self.forget_requests()
+        self.wikis = {name: Wiki(self, layout) for name, layout in layouts().items()}
+
+    def rearrange(self, wiki_id, change):
+        """Calls `change` with a wiki's seeded `Layout`, and makes the wiki so. Language links to it follow."""
+        for name, layout in layouts(wiki_id, change).items():
+            self[name].lay_out(layout)
 
     def stop(self):
         for name in ("nginx", "php-fpm"):
@@ -126,9 +140,12 @@ class MediaWiki:
     def forget_requests(self):
         (self.state / "requests.jsonl").write_text("")
 
-    def maintenance(self, host, *arguments):
-        command = ["php", HOME / "root/usr/share/mediawiki/maintenance/run.php", *arguments]
-        subprocess.run(command, env=self._env | {"WIKI_HOST": host}, check=True, stdout=subprocess.DEVNULL)
+    def save_pages(self, host, pages, *options):
+        """Runs SavePages.php. PHP keeps what it compiles, which would otherwise take most of the time."""
+        (HOME / "compiled").mkdir(exist_ok=True)
+        php = ["php", "-dopcache.enable_cli=1", "-dopcache.file_cache_only=1", f"-dopcache.file_cache={HOME}/compiled"]
+        command = [*php, HOME / "root/usr/share/mediawiki/maintenance/run.php", HERE / "SavePages.php", *options]
+        subprocess.run(command, input=json.dumps(pages), text=True, env=self._env | {"WIKI_HOST": host}, check=True)
 
     def _configure(self, name):
         text = (HERE / name).read_text()
@@ -145,34 +162,22 @@ class MediaWiki:
         return self.state / name
 
 
-def seed(large):
+def seed():
     """The folder of the 25 seeded databases, made if it is not in the cache."""
-    recipe = (SAMPLES, [*map(namespaces, WIKIS)], large and LONG_LISTING, (HERE / "LocalSettings.php").read_text())
-    folder = HOME / "seeds" / digest(repr(recipe))
+    scripts = [(HERE / name).read_text() for name in ("LocalSettings.php", "SavePages.php")]
+    recipe = [(layout.pages, namespaces(layout.language)) for layout in layouts().values()]
+    folder = HOME / "seeds" / digest(repr((scripts, recipe)))
     if not folder.exists():
         server = MediaWiki(HOME / "seeding")
         try:
-            server.start_from(seed(large=False) if large else blank_databases())
-            for wiki in server.wikis.values():
-                if large:
-                    for title in LONG_LISTING.get(wiki.id, []):
-                        wiki.edit(title)
-                else:
-                    fill(wiki, SAMPLES[wiki.id])
+            server.start_from(blank_databases())
+            with ThreadPoolExecutor(2) as pool:
+                list(pool.map(Wiki.fill, server.wikis.values()))
         finally:
             server.stop()
         folder.parent.mkdir(exist_ok=True)
         (server.state / "data").rename(folder)
     return folder
-
-
-def fill(wiki, sample):
-    for title in sample.pages:
-        wiki.edit(title, sample.category and f"* … [[Fact]]?\n[[{sample.category}]]")
-    for title in sample.decoys:
-        wiki.edit(title, decoy=True)
-    for title, target in sample.redirects.items():
-        wiki.edit(title, redirect=target)
 
 
 def blank_databases():
@@ -181,7 +186,7 @@ def blank_databases():
     folder.mkdir(exist_ok=True)
     with contextlib.closing(sqlite3.connect(HOME / "blank/blank.sqlite")) as blank:
         blank.execute("PRAGMA journal_mode=WAL")
-    for wiki_id in WIKIS:
+    for wiki_id in BUILDERS:
         shutil.copy(HOME / "blank/blank.sqlite", folder / f"{wiki_id}.sqlite")
     return folder
 

@@ -1,22 +1,43 @@
 """One real wiki, edited and read through the server's private socket, which no log or outage covers."""
 
 import http.client
+import itertools
 import json
 import socket
 from urllib.parse import urlencode
 
-from tests.fakewiki import WIKIS, key, rest_api
+from tests.fakewiki import rest_api
+from tests.services.mediawiki.markup import bullets
+
+SEEDED_AT = 1_735_689_600  # the start of 2025
 
 
 class Wiki:
     """Methods take titles in MediaWiki's own spelling: the local namespace name, and spaces."""
 
-    def __init__(self, server, wiki_id, titles):
+    def __init__(self, server, layout):
         self.server = server
-        self.id = wiki_id
-        self.host = WIKIS[wiki_id]["host"]
-        self.prefix = WIKIS[wiki_id].get("prefix")
-        self._titles = set(titles)
+        self.layout = layout
+        self.id = layout.id
+        self.host = f"{layout.language}.wikipedia.org"
+        self.prefix = layout.prefix
+        self._titles = set(layout.titles())
+        self._edits = itertools.count()
+
+    def fill(self):
+        """Saves the layout's pages into an empty wiki, and renders those of the archive."""
+        self.server.save_pages(self.host, texts(self.layout), f"--since={SEEDED_AT}")
+        for title in self.titles():
+            self.render(title)
+
+    def lay_out(self, layout):
+        """Saves and deletes the pages in which another layout differs from this wiki's."""
+        old = texts(self.layout)
+        new = dict.fromkeys(old) | texts(layout)
+        if changes := {title: text for title, text in new.items() if text != old.get(title)}:
+            self.server.save_pages(self.host, changes)
+        self.layout = layout
+        self._titles = set(layout.titles())
 
     def titles(self):
         """The archive's titles, sorted: the seeded ones, as changed through this object."""
@@ -34,10 +55,13 @@ class Wiki:
         return {page["key"]: (page["latest"]["id"], page["html"]) for page in pages}
 
     def edit(self, title, text=None, decoy=False, redirect=None):
-        """Saves wikitext. The page joins `titles()` unless it is a decoy or a redirect."""
+        """Saves wikitext, by default four new facts. The page joins `titles()` unless it is a decoy or a redirect."""
         if redirect:
             text = f"#REDIRECT [[{redirect}]]"
-        self._act("edit", title=title, text=text or f"== 1 ==\n* … that [[Fact]] is on <nowiki>{key(title)}</nowiki>?")
+        elif text is None:
+            writer = self.layout.writer((title, next(self._edits)))
+            text = bullets(writer, writer.facts(4))
+        self._act("edit", title=title, text=text)
         self._titles.discard(title)
         if not (decoy or redirect):
             self._titles.add(title)
@@ -59,7 +83,13 @@ class Wiki:
 
     def run_jobs(self):
         """Carries an edit of a template over to the pages that use it."""
-        self.server.maintenance(self.host, "runJobs")
+        self.server.save_pages(self.host, {})
+
+    def put_clock_ahead(self, days):
+        """Changes the date as the wiki's pages see it, and empties the parser cache, as time would."""
+        (self.server.state / f"data/{self.id}.ahead").write_text(str(days * 86400))
+        for file in self.server.state.glob(f"data/{self.id}_cache.sqlite*"):
+            file.unlink()
 
     def request(self, method, target, form=None):
         connection = http.client.HTTPConnection(self.host)
@@ -75,3 +105,8 @@ class Wiki:
             "POST", "/w/api.php", {"action": action, "format": "json", "token": "+\\", **params}
         )
         assert status == 200 and action in json.loads(body), (self.id, action, params.get("title"), body)
+
+
+def texts(layout):
+    """Each page's wikitext, with the navigation box first: every other order makes MediaWiki parse pages twice."""
+    return {layout.navigation: None} | {title: page.text for title, page in layout.pages.items()}
