@@ -46,7 +46,7 @@ struct Lister<'a> {
 impl Client {
     #[tracing::instrument(name = "discovery", skip_all, fields(wiki_id = wiki.id))]
     pub async fn list(&self, wiki: &Wiki) -> Result<Listing> {
-        let _shown = progress::Listing::start();
+        let _shown = progress::ListingNote::start();
         let probes = wiki.all_prefixes().map(|(prefix, _)| probe(prefix));
         let resolved = self.resolve(&wiki.host, &wiki.titles.iter().cloned().chain(probes).collect_vec()).await?;
         let prefixes = wiki.all_prefixes().filter_map(|(typed, pattern)| {

@@ -81,16 +81,16 @@ pub fn waiting(pause: Duration, reason: &str) {
 }
 
 /// While one of these lives, the run says that it is listing.
-pub struct Listing(());
+pub struct ListingNote(());
 
-impl Listing {
+impl ListingNote {
     pub fn start() -> Self {
         LISTINGS.fetch_add(1, Ordering::Relaxed);
         Self(())
     }
 }
 
-impl Drop for Listing {
+impl Drop for ListingNote {
     fn drop(&mut self) {
         LISTINGS.fetch_sub(1, Ordering::Relaxed);
     }
