@@ -14,6 +14,7 @@ run: ## fetch all 25 wikis from Wikipedia and validate: make run CONTACT=you@exa
 	cargo run --locked --release -- validate
 
 demo: debug ## the same job offline, against a fake server, into .cache/demo
+	rm -rf .cache/demo
 	python3 -m tests.fakewiki.demo target/debug/dyk-archive .cache/demo
 
 binary: ## build the static release binary, dist/dyk-archive

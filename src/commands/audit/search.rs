@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::{Auditor, ONE_SET, reading, up_to};
 use crate::archive::audit::near::{Area, Name, Nearness, Trust, is_other_spelling};
 use crate::archive::audit::{NearPage, main_page};
-use crate::archive::{Listed, PageStatus};
+use crate::archive::{Listed, PageStatus, html};
 use crate::error::{describe, is_transient};
 use crate::title;
 
@@ -94,25 +94,33 @@ impl Auditor<'_> {
 
     async fn try_language_links(&mut self) -> Result<()> {
         let titles = self.client.language_links(&self.wiki.host).await.or_else(skip)?;
-        self.try_leads(&titles, None, &Nearness::LanguageLink).await
+        self.try_leads(&titles, &[], &Nearness::LanguageLink).await
     }
 
     async fn try_main_page(&mut self) -> Result<()> {
         let titles = Vec::from_iter(self.client.main_page_title(&self.wiki.host).await.or_else(skip)?);
-        let listed =
-            self.client.look_up(&self.wiki.host, &titles).await?.into_iter().find(|page| page.latest().is_some());
-        let Some(listed) = listed else { return Ok(()) };
-        let Some(page) = reading::fetch(self.client, self.wiki, &listed).await? else { return Ok(()) };
-        let Some(leads) = main_page::leads(&page.body.html, &self.names) else { return Ok(()) };
+        let Some(html) = self.html_of(&titles).await? else { return Ok(()) };
+        let Some(leads) = main_page::leads(&html, &self.names) else { return Ok(()) };
+        // The box's template may only be a frame around today's page of a series.
+        let mut todays = Vec::from_iter(leads.template);
+        if let Some(html) = self.html_of(&todays).await? {
+            let inner = html::transcluded_titles(&html).filter(|key| key.contains(title::is_digit));
+            todays.extend(inner.map(|key| title::spaced(&key)).take(MOST_STARTS));
+        }
         self.reader.expects_questions = leads.asks;
-        let result = self.try_leads(&leads.links, leads.template, &Nearness::MainPage).await;
-        self.reader.expects_questions = false;
-        result
+        self.try_leads(&leads.links, &todays, &Nearness::MainPage).await
+    }
+
+    /// Of the first of these pages that exists.
+    async fn html_of(&self, titles: &[String]) -> Result<Option<String>> {
+        let pages = self.client.look_up(&self.wiki.host, titles).await?;
+        let Some(listed) = pages.iter().find(|page| page.latest().is_some()) else { return Ok(None) };
+        Ok(reading::fetch(self.client, self.wiki, listed).await?.map(|page| page.body.html))
     }
 
     /// Looks at these pages, around them, and where they lead as indexes. Of `todays`, only the surroundings count.
-    async fn try_leads(&mut self, titles: &[String], todays: Option<String>, nearness: &Nearness) -> Result<()> {
-        let asked = titles.iter().cloned().chain(todays.clone()).collect_vec();
+    async fn try_leads(&mut self, titles: &[String], todays: &[String], nearness: &Nearness) -> Result<()> {
+        let asked = [titles, todays].concat();
         let pages = self.client.look_up(&self.wiki.host, &asked).await?;
         let (categories, pages): (Vec<_>, Vec<_>) = pages.into_iter().partition(|page| page.namespace == CATEGORIES);
         let pages = pages
@@ -127,7 +135,7 @@ impl Auditor<'_> {
         for page in &pages {
             near.extend(self.in_areas(Area::around(&[page]), nearness).await?);
         }
-        let others = pages.into_iter().filter(|page| Some(page.title()) != todays);
+        let others = pages.into_iter().filter(|page| !todays.contains(&page.title()));
         near.extend(others.map(|page| NearPage { page, nearness: nearness.clone() }));
         self.judge_archive_first(near).await?;
         self.follow_near_indexes(Trust::Wary).await?;
