@@ -1,9 +1,14 @@
 //! When a request may start: with a free [`Slot`], evenly spaced, and never while a server has asked for quiet.
 
+use std::cell::Cell;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::Result;
+use governor::clock::Clock;
+use governor::middleware::NoOpMiddleware;
+use governor::state::{InMemoryState, NotKeyed};
+use governor::{Quota, RateLimiter};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep_until};
 
@@ -38,7 +43,7 @@ pub struct Slot(#[expect(dead_code, reason = "it is held, not read")] OwnedSemap
 
 struct State {
     limits: Limits,
-    last_sent: Option<Instant>,
+    spacing: Spacing,
     quiet: Quiet,
 }
 
@@ -54,7 +59,11 @@ impl Pacer {
         Self {
             slots: Arc::new(Semaphore::new(limits.concurrency)),
             queue: tokio::sync::Mutex::default(),
-            state: Mutex::new(State { limits, last_sent: None, quiet: Quiet::Until(Instant::now()) }),
+            state: Mutex::new(State {
+                limits,
+                spacing: Spacing::new(limits.rate),
+                quiet: Quiet::Until(Instant::now()),
+            }),
         }
     }
 
@@ -65,6 +74,7 @@ impl Pacer {
     /// The new rate holds at once. With fewer slots, this returns when enough requests in flight have ended.
     pub async fn set_limits(&self, limits: Limits) {
         let before = std::mem::replace(&mut self.state().limits, limits);
+        self.state().restart();
         self.slots.add_permits(limits.concurrency.saturating_sub(before.concurrency));
         let surplus = before.concurrency.saturating_sub(limits.concurrency) as u32;
         self.slots.acquire_many(surplus).await.expect("the semaphore is never closed").forget();
@@ -85,14 +95,14 @@ impl Pacer {
                 sleep_until(quiet_until).await;
                 continue;
             }
-            let Some(due) = self.state().send_or_wait(Instant::now()) else { return Ok(()) };
+            let Some(due) = self.state().spacing.send_or_wait(Instant::now()) else { return Ok(()) };
             sleep_until(due).await;
         }
     }
 
     /// A request that had to open a connection leaves only now, so the next one is spaced from here.
     pub fn connected(&self) {
-        self.state().last_sent = Some(Instant::now());
+        self.state().restart();
     }
 
     /// Holds back every request of the process for at least `pause`.
@@ -125,15 +135,43 @@ impl Pacer {
 }
 
 impl State {
+    /// Spaces the next request from now, at the present rate.
+    fn restart(&mut self) {
+        self.spacing = Spacing::new(self.limits.rate);
+        self.spacing.send_or_wait(Instant::now());
+    }
+}
+
+/// A limiter with a burst of one. Its quota is fixed, so a new rate takes a new one.
+struct Spacing {
+    limiter: RateLimiter<NotKeyed, InMemoryState, SetClock, NoOpMiddleware<std::time::Instant>>,
+    /// When the waiting request may go.
+    due: Option<Instant>,
+}
+
+impl Spacing {
+    fn new(rate: f64) -> Self {
+        let gap = Duration::from_secs_f64(SLACK / rate).max(Duration::from_nanos(1));
+        let quota = Quota::with_period(gap).expect("the gap is not zero");
+        Self { limiter: RateLimiter::direct_with_clock(quota, SetClock(Cell::new(Instant::now()))), due: None }
+    }
+
     /// Counts a request as sent, or else gives the time to wait for.
     fn send_or_wait(&mut self, now: Instant) -> Option<Instant> {
-        let gap = Duration::from_secs_f64(SLACK / self.limits.rate);
-        let due = self.last_sent.map_or(now, |last| last + gap);
-        if now < due {
-            return Some(due);
-        }
-        self.last_sent = Some(due.max(now - TIMER_DELAY));
-        None
+        self.limiter.clock().0.set(self.due.map_or(now, |due| due.clamp(now - TIMER_DELAY, now)));
+        self.due = self.limiter.check().err().map(|not_yet| not_yet.earliest_possible().into());
+        self.due
+    }
+}
+
+/// Shows the limiter the time at which a request was due, in place of the time at which its timer fired.
+struct SetClock(Cell<Instant>);
+
+impl Clock for SetClock {
+    type Instant = std::time::Instant;
+
+    fn now(&self) -> Self::Instant {
+        self.0.get().into_std()
     }
 }
 
