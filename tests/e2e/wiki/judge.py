@@ -12,7 +12,8 @@ from tests.services.mediawiki.prose import TAG
 def flaws(program, layout):
     """How the table differs from the archive. It is whole and clean if there are none."""
     pages = {path.replace("_", " "): body for path, (_, body) in stored(program, layout.id).items()}
-    shown = Counter(tag for body in pages.values() for tag in TAG.findall(visible_text(body)))
+    # MediaWiki itself can repeat text within a page, such as the caption of a missing image.
+    shown = Counter(tag for body in pages.values() for tag in set(TAG.findall(visible_text(body))))
 
     def holders(tags):
         return [title for title, page in layout.pages.items() if tags & set(TAG.findall(page.text))]
