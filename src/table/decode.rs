@@ -10,11 +10,10 @@ use itertools::Itertools;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::encode::SUMMARIES;
 use super::schema::CONTENT_BODY;
+use super::summaries;
 use crate::archive::{Content, Head, Row, Summary};
 
 /// The columns that [`rows`] needs, besides the HTML.
@@ -24,7 +23,6 @@ pub const HEAD: [&str; 8] = ["host", "archive_path", "rev_id", "rev_dt", "dated"
 pub struct Tail {
     pub heads: Vec<Head>,
     pub html_bytes: usize,
-    /// `None` if another version of the program wrote them in a form that this one cannot read.
     summaries: Option<Vec<Option<Summary>>>,
 }
 
@@ -35,7 +33,7 @@ impl Tail {
         let footer = reader.metadata().clone();
         let heads = read(reader, HEAD)?.into_iter().map(|row| row.map(drop)).collect_vec();
         let html_bytes = footer.row_groups().iter().map(|group| group.column(0).uncompressed_size() as usize).sum();
-        Ok(Self { heads, html_bytes, summaries: summaries(&footer) })
+        Ok(Self { heads, html_bytes, summaries: summaries::from_footer(&footer) })
     }
 
     pub fn summarized(&self) -> Option<Vec<Row<Summary>>> {
@@ -46,11 +44,6 @@ impl Tail {
         };
         self.heads.iter().zip(summaries).map(join).collect()
     }
-}
-
-fn summaries(footer: &ParquetMetaData) -> Option<Vec<Option<Summary>>> {
-    let pair = footer.file_metadata().key_value_metadata()?.iter().find(|pair| pair.key == SUMMARIES)?;
-    serde_json::from_str(pair.value.as_ref()?).ok()
 }
 
 /// The rows of one of our files.

@@ -14,18 +14,17 @@ use itertools::Itertools;
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, Int32Type, Int64Type};
-use parquet::file::metadata::{KeyValue, RowGroupMetaData};
+use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::{ColumnPath, SchemaDescriptor};
 
 use super::schema::{CONTENT_BODY, WIKI_ID};
 use super::seal::Seal;
+use super::summaries;
 use crate::archive::{Row, Summarized, Summary};
 use crate::title;
 
-/// The footer's key for a JSON array with each row's [`Summary`], or null for an error row.
-pub const SUMMARIES: &str = "dyk.summaries";
 const ZSTD_LEVEL: i32 = 4;
 
 pub struct Encoded {
@@ -49,8 +48,7 @@ pub fn encode(schema: &Schema, wiki_id: &str, rows: Vec<Row<Summarized>>) -> Res
         }
     }
     let group = group.close()?;
-    let summaries = serde_json::to_string(&rows.iter().map(Row::html).collect_vec())?;
-    writer.append_key_value_metadata(KeyValue::new(SUMMARIES.into(), summaries));
+    writer.append_key_value_metadata(summaries::to_footer(&rows.iter().map(Row::html).collect_vec())?);
     let bytes = Bytes::from(writer.into_inner()?);
 
     let (tail_start, _) = group.column(1).byte_range();

@@ -15,6 +15,7 @@ mod replace;
 mod scan;
 mod schema;
 mod seal;
+mod summaries;
 mod writer;
 
 pub use self::partition::{Partition, Partitions};

@@ -49,7 +49,7 @@ pub fn is_by_wiki(spec: &PartitionSpec, schema: &Schema) -> bool {
     matches!(spec.fields(), [field] if field.transform == Transform::Identity && schema.name_by_field_id(field.source_id) == Some(WIKI_ID))
 }
 
-/// A difference from our shape, and the `ALTER TABLE` clause that mends it, if one does.
+/// A difference from our shape, and the `ALTER TABLE` clause that fixes it, if one does.
 type Flaw = (String, Option<String>);
 
 fn check(name: &TableName, metadata: &TableMetadata) -> Result<()> {
@@ -67,10 +67,10 @@ fn check(name: &TableName, metadata: &TableMetadata) -> Result<()> {
     let causes = flaws.iter().map(|(cause, _)| cause).dedup().join("; ");
     let advice = match flaws.iter().map(|(_, clause)| clause.as_ref()).collect::<Option<Vec<_>>>() {
         Some(clauses) => format!(
-            "Give another --table, or mend it in Spark: {}",
+            "Give another --table, or fix it in Spark: {}",
             clauses.iter().map(|clause| format!("ALTER TABLE {name} {clause};")).join(" ")
         ),
-        None => "It cannot be mended in place: give another --table".into(),
+        None => "It cannot be fixed in place: give another --table".into(),
     };
     Err(ErrorKind::Refused.because(format!("the table {name} has another shape: {causes}. {advice}")))
 }
