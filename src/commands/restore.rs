@@ -109,8 +109,7 @@ impl Restore {
             ("dyk.restored-from".into(), from_snapshot.to_string()),
             ("dyk.version".into(), env!("CARGO_PKG_VERSION").into()),
         ]);
-        let properties = forget_runs(table, |id| id == wiki_id);
-        Replacement { read: &current, files, summary, properties }.commit(lake).await.map(Some)
+        Replacement { read: &current, files, summary, properties: vec![] }.commit(lake).await.map(Some)
     }
 }
 
@@ -122,14 +121,8 @@ async fn roll_back(lake: &Lake, table: &Table, old: &Partitions, snapshot_id: i6
     if table.snapshot_id() == Some(snapshot_id) {
         return Ok(None);
     }
-    lake.roll_back(snapshot_id, forget_runs(table, |_| true)).await?;
+    lake.roll_back(snapshot_id).await?;
     Ok(Some(snapshot_id))
-}
-
-/// Removes what the table remembers of these wikis' last runs, since it is about other rows.
-fn forget_runs(table: &Table, is_restored: impl Fn(&str) -> bool) -> Vec<(String, String)> {
-    let is_outdated = |key: &&String| key.strip_prefix("dyk.failed.").is_some_and(&is_restored);
-    table.properties().keys().filter(is_outdated).map(|key| (key.clone(), String::new())).collect()
 }
 
 impl Report for Restored {

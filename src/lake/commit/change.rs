@@ -108,7 +108,6 @@ impl<F: Fn(&Properties) -> Vec<(String, String)> + Send + Sync + 'static> Change
 pub(super) struct RollBack {
     pub from: Table,
     pub to: i64,
-    pub properties: Vec<(String, String)>,
 }
 
 #[async_trait]
@@ -118,7 +117,7 @@ impl Change for RollBack {
         if table.snapshot_id() == self.from.snapshot_id() {
             table.snapshot_by_id(self.to)?;
             let roll_back_to = Some(self.to).filter(|&to| Some(to) != table.snapshot_id());
-            return Ok(Some(Edit { roll_back_to, properties: self.properties.clone(), ..Edit::default() }));
+            return Ok(Some(Edit { roll_back_to, ..Edit::default() }));
         }
         // An earlier attempt may have been applied, and other commits may have followed it.
         let start = self.from.metadata().history().last();

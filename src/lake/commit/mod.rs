@@ -59,9 +59,9 @@ impl Lake {
         Ok(self.commit(SetProperties(update)).await?.properties)
     }
 
-    /// Makes an earlier snapshot the current one, and sets these properties in the same commit.
-    pub async fn roll_back(&self, snapshot_id: i64, properties: Vec<(String, String)>) -> Result<Committed> {
-        self.commit(RollBack { from: self.load().await?, to: snapshot_id, properties }).await
+    /// Makes an earlier snapshot the current one.
+    pub async fn roll_back(&self, snapshot_id: i64) -> Result<Committed> {
+        self.commit(RollBack { from: self.load().await?, to: snapshot_id }).await
     }
 
     /// The table as it would be after the change. Nothing is written.
