@@ -1,42 +1,21 @@
-"""A full-size archive for the wikis of src/wikis/wikis.toml: about 1,900 pages and 400 MB, compressed once."""
+"""The bodies of the archive's pages, compressed once and kept between runs."""
 
-import calendar
 import hashlib
 import json
 import random
-import tomllib
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import text
+from bench import shapes, text
+from bench.shapes import EDITED_BYTES, EDITED_NIGHTLY, ROOT, SHAPES, WIKIS
 
-ROOT = Path(__file__).resolve().parents[1]
 CACHE = ROOT / ".cache/bench"
-WIKIS_FILE = ROOT / "src/wikis/wikis.toml"
-WIKIS = tomllib.loads(WIKIS_FILE.read_text(encoding="utf-8"))
-
-# A wiki's pages besides its fixed titles: how many, their mean size in KB, and the end of their titles.
-MONTHLY, YEARLY = "{year}/{month:02}", "{nth_year}"
-SHAPES = {
-    "enwiki": (275, 510, "{year}/{month_name}"),
-    "dewiki": (230, 170, MONTHLY),
-    "zhwiki": (265, 280, "{year}年{month}月"),
-    "ruwiki": (225, 310, MONTHLY),
-    "ukwiki": (190, 180, MONTHLY),
-    "hewiki": (120, 70, MONTHLY),
-    "idwiki": (200, 20, MONTHLY),
-    "thwiki": (100, 40, MONTHLY),
-    "arwiki": (150, 30, "{year}/{month}"),
-    **dict.fromkeys(["frwiki", "svwiki", "ptwiki", "viwiki", "kowiki", "dawiki", "huwiki"], (18, 270, YEARLY)),
-}
-FIXED_ONLY = (0, 270, "")
-SMALLEST, LARGEST = 10_000, 3_000_000
+SMALLEST, LARGEST = 2_000, 3_000_000
 
 
 class Body(NamedTuple):
-    """The end of an answer, from the HTML on, as raw deflate blocks in the pack."""
+    """The end of an answer, from the page's facts on, as raw deflate blocks in the pack."""
 
     offset: int
     packed: int
@@ -45,31 +24,21 @@ class Body(NamedTuple):
     html_bytes: int
 
 
-@dataclass
-class Page:
-    id: int
-    title: str
-    body: Body
-    revision: int = 1000
+def fixed_titles(wiki_id: str) -> list[str]:
+    """Those that hold facts."""
+    return [] if SHAPES[wiki_id].root_is_index else list(WIKIS[wiki_id].get("titles", []))
 
 
-def titles(wiki_id: str, times: int = 1) -> list[str]:
-    entry, (count, _, form) = WIKIS[wiki_id], SHAPES.get(wiki_id, FIXED_ONLY)
-    prefix = entry.get("prefix", "Wikipedia:")
-    rests = (
-        form.format(
-            year=2004 + n // 12, nth_year=2004 + n, month=n % 12 + 1, month_name=calendar.month_name[n % 12 + 1]
-        )
-        for n in range(count * times)
-    )
-    return [*entry.get("titles", []), *(prefix + rest for rest in rests)]
+def end_of_answer(html: str) -> bytes:
+    return json.dumps(html + text.END, ensure_ascii=False)[1:].encode() + b"}"
 
 
 class Archive:
-    """The compressed pages, kept between runs. `html` is a folder of real pages to use in place of made-up ones."""
+    """`bodies` has each wiki's fixed titles first. `html` is a folder of real pages, in place of made-up ones."""
 
     def __init__(self, html: Path | None = None) -> None:
-        recipe = Path(__file__).read_bytes() + Path(text.__file__).read_bytes() + WIKIS_FILE.read_bytes()
+        recipe = b"".join(Path(file).read_bytes() for file in (__file__, text.__file__, shapes.__file__))
+        recipe += repr([fixed_titles(wiki_id) for wiki_id in WIKIS]).encode()
         if html:
             recipe += text.Real(html).text
         self.pack = CACHE / f"archive-{hashlib.sha256(recipe).hexdigest()[:12]}.deflate"
@@ -80,22 +49,27 @@ class Archive:
         self.bodies = {wiki: [Body(*body) for body in bodies] for wiki, bodies in json.loads(index.read_text()).items()}
 
     def write(self, writer: text.Writer) -> dict[str, list[Body]]:
-        sizes, bodies = random.Random(1), {wiki_id: list[Body]() for wiki_id in WIKIS}
+        bodies = {wiki_id: list[Body]() for wiki_id in WIKIS}
         with self.pack.open("wb") as pack:
             for wiki_id in WIKIS:
-                mean = SHAPES.get(wiki_id, FIXED_ONLY)[1] * 1000
-                for _ in titles(wiki_id):
-                    size = min(max(int(mean * sizes.lognormvariate(-0.32, 0.8)), SMALLEST), LARGEST)
+                for size in sizes(wiki_id):
                     html = writer(wiki_id, size)
-                    end = json.dumps(html, ensure_ascii=False).encode() + b"}"
+                    end = end_of_answer(html)
                     packed = zlib.compress(end, 6, wbits=-15)
-                    bodies[wiki_id].append(
-                        Body(pack.tell(), len(packed), len(end), zlib.crc32(end), len(html.encode()))
-                    )
+                    body = Body(pack.tell(), len(packed), len(end), zlib.crc32(end), len(html.encode()))
+                    bodies[wiki_id].append(body)
                     pack.write(packed)
         return bodies
 
-    def pages(self, wiki_id: str, times: int = 1) -> list[Page]:
-        """With `times`, there are that many times the titles, and their bodies repeat."""
-        bodies = self.bodies[wiki_id]
-        return [Page(n + 1, title, bodies[n % len(bodies)]) for n, title in enumerate(titles(wiki_id, times))]
+
+def sizes(wiki_id: str) -> list[int]:
+    shape = SHAPES[wiki_id]
+    rng = random.Random(wiki_id)
+    drawn = (
+        shape.mean_kilobytes * 1000 * rng.lognormvariate(-0.32, 0.8)
+        for _ in range(shape.pages + len(fixed_titles(wiki_id)))
+    )
+    result = [min(max(int(size), SMALLEST), LARGEST) for size in drawn]
+    if wiki_id in EDITED_NIGHTLY:
+        result[-1] = EDITED_BYTES
+    return result

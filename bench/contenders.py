@@ -1,4 +1,4 @@
-"""The binary and its peers, each doing the same job into a folder of its own."""
+"""The binary and its peers, each doing the same job into a table of its own."""
 
 import json
 import os
@@ -8,11 +8,13 @@ import uuid
 from pathlib import Path
 from typing import NamedTuple
 
-from bench.archive import WIKIS
+from bench.backends import LOCAL, TITLES, Backend
 from bench.measure import Cost, measure
+from bench.shapes import WIKIS
 
 PRODUCT = "dyk-archive"
-PEERS = ["pyiceberg", "spark", "dlt"]
+# Each peer, and its back ends. Spark's S3 client is in no package that the benchmark installs.
+PEERS = {"PyIceberg": tuple(TITLES), "Spark": ("local", "hive"), "dlt": ("local",)}
 
 
 class Job(NamedTuple):
@@ -26,13 +28,18 @@ class Job(NamedTuple):
 
 
 class Contender:
-    def __init__(self, name: str, folder: Path) -> None:
-        self.name, self.folder = name, folder / name
-        self.out, self.log = self.folder / "warehouse", folder / f"{name}.log"
+    def __init__(self, name: str, backend: Backend, folder: Path) -> None:
+        self.name = name
+        self.backend = backend
+        self.folder = folder / f"{name}-{uuid.uuid4().hex[:8]}"
+        self.out = self.folder / "warehouse"
+        self.log = self.folder.with_suffix(".log")
+        self.empty()
 
     def empty(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True)
+        self.namespace = "wmf_content" if self.backend is LOCAL else f"bench_{uuid.uuid4().hex[:8]}"
 
     def fetch(self, job: Job) -> Cost:
         raise NotImplementedError
@@ -43,40 +50,42 @@ class Contender:
         os.sync()
         return self.fetch(job)
 
+    def files(self, pattern: str = "*") -> dict[Path, int]:
+        """The sizes of a local warehouse's files, without Hadoop's checksum files."""
+        found = self.out.rglob(pattern)
+        return {file: file.stat().st_size for file in found if file.is_file() and file.suffix != ".crc"}
+
     def stored(self) -> float:
-        """Megabytes of data and metadata, without Hadoop's checksum files."""
-        return (
-            sum(file.stat().st_size for file in self.out.rglob("*") if file.is_file() and file.suffix != ".crc") / 1e6
-        )
+        """Megabytes of data and metadata."""
+        return sum(self.files().values()) / 1e6
 
 
 class Peer(Contender):
     def fetch(self, job: Job) -> Cost:
-        wikis_file = self.folder / "wikis.toml"
-        with wikis_file.open("w", encoding="utf-8") as toml:
-            for wiki_id in job.wikis:
-                print(f"[{wiki_id}]", file=toml)
-                for key, value in WIKIS[wiki_id].items():
-                    print(f"{key} = {json.dumps(value, ensure_ascii=False)}", file=toml)
-        peer = [sys.executable, "-m", f"bench.peers.{self.name}_peer"]
-        return measure([*peer, "--wikis-file", wikis_file, "--out", self.out, *job.flags()], self.log)
+        return self.run(job, {wiki_id: WIKIS[wiki_id] for wiki_id in job.wikis})
+
+    def upsert(self, job: Job, titles: dict[str, str]) -> Cost:
+        """It is told which page of each wiki has changed, and lists nothing."""
+        entries = {wiki_id: {"host": WIKIS[wiki_id]["host"], "titles": [title]} for wiki_id, title in titles.items()}
+        return self.run(job, entries, "--upsert")
+
+    def run(self, job: Job, entries: object, *flags: str) -> Cost:
+        wikis_file = self.folder / "wikis.json"
+        wikis_file.write_text(json.dumps(entries))
+        peer = [sys.executable, "-m", f"bench.peers.{self.name.lower()}_peer", f"--wikis-file={wikis_file}"]
+        table = [f"--out={self.out}", f"--namespace={self.namespace}", f"--catalog={json.dumps(self.backend.catalog)}"]
+        return measure([*peer, *table, *job.flags(), *flags], self.log, self.backend.env)
 
 
 class Product(Contender):
-    """With DYK_CATALOG set, it writes to new tables in that catalog."""
-
-    def __init__(self, binary: Path, folder: Path) -> None:
-        super().__init__(PRODUCT, folder)
+    def __init__(self, binary: Path, backend: Backend, folder: Path) -> None:
+        super().__init__(PRODUCT, backend, folder)
         self.binary = binary
 
-    def empty(self) -> None:
-        super().empty()
-        self.table = f"--warehouse={self.out}"
-        if os.environ.get("DYK_CATALOG"):
-            self.table = f"--table=bench_{uuid.uuid4().hex[:8]}.dyk_archive_pages_html_content"
-
     def run(self, command: str, *flags: str) -> Cost:
-        return measure([self.binary, command, self.table, *flags], self.log)
+        place = [f"--warehouse={self.out}"] if self.backend is LOCAL else []
+        table = f"--table={self.namespace}.dyk_archive_pages_html_content"
+        return measure([self.binary, command, *place, table, *flags], self.log, self.backend.env)
 
     def ask(self, command: str, job: Job) -> Cost:
         """Runs a command that talks to the wikis."""
@@ -85,5 +94,10 @@ class Product(Contender):
     def fetch(self, job: Job) -> Cost:
         return self.ask("fetch", job)
 
+    def snapshot(self) -> str:
+        cursor = self.folder / "cursor"
+        self.run("changes", "--wiki=bgwiki", f"--next-cursor={cursor}")
+        return cursor.read_text().strip()
+
     def validate_with_pyiceberg(self) -> Cost:
-        return measure([sys.executable, "-m", "bench.peers.pyiceberg_validate", self.out, *WIKIS], self.log)
+        return measure([sys.executable, "-m", "bench.peers.pyiceberg_validate", self.out, *WIKIS], self.log, {})

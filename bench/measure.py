@@ -20,7 +20,7 @@ class Cost(NamedTuple):
     """In megabytes."""
 
 
-def measure(command: Sequence[str | Path], log: Path) -> Cost:
+def measure(command: Sequence[str | Path], log: Path, env: dict[str, str]) -> Cost:
     """Runs a command, which must succeed. This process must have no other children meanwhile.
 
     A shell starts the command and leaves, and this process adopts it and any orphan of its own, such as Spark's JVM.
@@ -28,8 +28,9 @@ def measure(command: Sequence[str | Path], log: Path) -> Cost:
     """
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     started = time.monotonic()
-    pid = int(subprocess.check_output(["sh", "-c", '"$@" >"$0" 2>&1 & echo $!', log, *command]))
-    done, samples = threading.Event(), [0]
+    pid = int(subprocess.check_output(["sh", "-c", '"$@" >"$0" 2>&1 & echo $!', log, *command], env=os.environ | env))
+    done = threading.Event()
+    samples = [0]
 
     def sample() -> None:
         ours: dict[int, bool] = {}
@@ -38,7 +39,8 @@ def measure(command: Sequence[str | Path], log: Path) -> Cost:
 
     threading.Thread(target=sample, daemon=True).start()
     _, status, usage = os.wait4(pid, 0)
-    wall, usages = time.monotonic() - started, [usage]
+    wall = time.monotonic() - started
+    usages = [usage]
     done.set()
     with contextlib.suppress(ChildProcessError):
         while True:
@@ -61,7 +63,8 @@ def family_kilobytes(ours: dict[int, bool]) -> int:
         if ours.get(pid, True):
             with contextlib.suppress(OSError):
                 fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-                parent, pages = int(fields[1]), int(fields[21])
+                parent = int(fields[1])
+                pages = int(fields[21])
                 ours[pid] = parent == os.getpid() or ours.get(parent, False)
                 total += ours[pid] * pages * os.sysconf("SC_PAGE_SIZE") // 1024
     return total

@@ -1,18 +1,21 @@
-"""Prints costs as they come, and the verdicts at the end, as Markdown tables."""
+"""A row's result as Markdown: its figures, and then its targets."""
+
+import re
+from pathlib import Path
 
 from bench.measure import Cost
 
 
 class Report:
-    def __init__(self) -> None:
-        self.verdicts: list[str] = []
+    """The first `labels` columns are text, and the others figures."""
 
-    def heading(self, title: str) -> None:
-        print(f"\n## {title}\n\n| | wall | CPU | memory | |\n|---|--:|--:|--:|---|", flush=True)
+    def __init__(self, *header: str, labels: int = 1) -> None:
+        rule = "|" + "---|" * labels + "--:|" * (len(header) - labels)
+        self.figures = [line(*header), rule]
+        self.targets: list[str] = []
 
-    def cost(self, name: str, cost: Cost, remark: str = "") -> Cost:
-        print(f"| {name} | {seconds(cost.wall)} | {seconds(cost.cpu)} | {cost.memory:,.0f} MB | {remark} |", flush=True)
-        return cost
+    def add(self, *cells: str) -> None:
+        self.figures.append(line(*cells))
 
     def at_least(self, what: str, value: float, target: float) -> None:
         self.verdict(what, value, f"≥ {target}", value >= target)
@@ -21,11 +24,27 @@ class Report:
         self.verdict(what, value, f"≤ {target}", value <= target)
 
     def verdict(self, what: str, value: float, target: str, met: bool) -> None:
-        self.verdicts.append(f"| {what} | {value:.3g} | {target} | {'met' if met else 'missed'} |")
+        self.targets.append(line(what, f"{value:.3g}", target, "met" if met else "missed"))
 
-    def finish(self) -> None:
-        if self.verdicts:
-            print("\n## Targets\n\n| measure | result | target | |\n|---|--:|--:|---|", *self.verdicts, sep="\n")
+    def markdown(self) -> str:
+        targets = ["", line("measure", "result", "target", ""), "|---|--:|--:|---|", *self.targets]
+        return "\n".join(self.figures + (targets if self.targets else []))
+
+
+def write_into(page: Path, row: str, tables: str) -> None:
+    """Replaces what stands between `<!-- ROW -->` and `<!-- end -->`."""
+    block = re.compile(f"(?<=<!-- {row} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    text, found = block.subn(lambda _: f"\n{tables}\n\n", page.read_text(encoding="utf-8"))
+    assert found == 1, f"{page} has no place for {row}"
+    page.write_text(text, encoding="utf-8")
+
+
+def line(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |".replace("|  |", "| |")
+
+
+def costs(cost: Cost) -> list[str]:
+    return [seconds(cost.wall), seconds(cost.cpu), f"{cost.memory:,.0f} MB"]
 
 
 def seconds(value: float) -> str:

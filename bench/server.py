@@ -6,7 +6,6 @@
 import argparse
 import contextlib
 import ctypes
-import json
 import os
 import socket
 import socketserver
@@ -19,12 +18,15 @@ from email.utils import formatdate
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote
 
-from bench import listing
-from bench.archive import WIKIS, Archive, Page
+from bench.archive import Archive, end_of_answer
+from bench.shapes import WIKIS
+from bench.wikis import BenchWiki
 
+DAY = 24 * 3600
 GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\x03"
 crc32_combine = ctypes.CDLL("libz.so.1").crc32_combine
-crc32_combine.argtypes, crc32_combine.restype = [ctypes.c_ulong, ctypes.c_ulong, ctypes.c_long], ctypes.c_ulong
+crc32_combine.argtypes = [ctypes.c_ulong, ctypes.c_ulong, ctypes.c_long]
+crc32_combine.restype = ctypes.c_ulong
 
 
 class Server(socketserver.ThreadingTCPServer):
@@ -39,19 +41,25 @@ class Server(socketserver.ThreadingTCPServer):
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.slow = slow
         self.pack = archive.pack.open("rb")
-        self.wikis = {wiki: {page.title: page for page in archive.pages(wiki, times)} for wiki in WIKIS}
-        self.hosts = {entry["host"]: self.wikis[wiki] for wiki, entry in WIKIS.items()}
         self.arrivals: list[float] = []
+        # The wikis' clock starts in the past, so that nights can pass and it is never ahead of the real one.
+        self.behind = 300.0 * DAY
+        self.wikis = {wiki_id: BenchWiki(wiki_id, archive, times, self.now) for wiki_id in WIKIS}
+        self.hosts = {entry["host"]: self.wikis[wiki_id] for wiki_id, entry in WIKIS.items()}
+        self.wait(DAY)
 
-    def edit(self, wiki_id: str) -> None:
-        """Gives the wiki's first page a new revision."""
-        next(iter(self.wikis[wiki_id].values())).revision += 1
+    def now(self) -> float:
+        return time.time() - self.behind
+
+    def wait(self, seconds: float) -> None:
+        """Lets time pass on the wikis."""
+        self.behind -= seconds
 
 
 @contextlib.contextmanager
 def serving(archive: Archive, times: int = 1, slow: bool = False) -> Iterator[Server]:
     with Server(archive, times, slow) as server, server.pack:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:
             yield server
         finally:
@@ -68,41 +76,41 @@ class Handler(socketserver.StreamRequestHandler):
                 self.server.arrivals.append(time.monotonic())
                 path, _, query = line.decode().split()[1].partition("?")
                 headers = dict(self.headers())
-                pages = self.server.hosts[headers["host"]]
+                wiki = self.server.hosts[headers["host"]]
                 if path == "/w/api.php":
                     form = self.rfile.read(int(headers.get("content-length", 0))).decode()
-                    self.send_listing(pages, dict(parse_qsl(f"{query}&{form}")))
+                    self.send_listing(wiki, dict(parse_qsl(f"{query}&{form}", keep_blank_values=True)))
                 else:
-                    self.send_page(pages[unquote(path.split("/")[-2]).replace("_", " ")])
+                    self.send_page(wiki, unquote(path.split("/")[-2]).replace("_", " "))
 
     def headers(self) -> Iterator[tuple[str, str]]:
         while line := self.rfile.readline().decode().strip():
             name, _, value = line.partition(":")
             yield name.lower(), value.strip()
 
-    def send_listing(self, pages: dict[str, Page], params: dict[str, str]) -> None:
+    def send_listing(self, wiki: BenchWiki, params: dict[str, str]) -> None:
         if self.server.slow:
             time.sleep(0.1)
-        body = json.dumps(listing.answer(pages, params), ensure_ascii=False).encode()
-        self.connection.sendall(head(len(body)) + body)
+        self.send_plain(wiki.listing(params))
 
-    def send_page(self, page: Page) -> None:
-        """One gzip stream: the page's own fields as a stored block, then the ready blocks of its HTML."""
-        body = page.body
+    def send_page(self, wiki: BenchWiki, title: str) -> None:
+        """One gzip stream: the start of the answer as stored blocks, then the ready blocks of the page's body."""
+        content = wiki.contents.get(title)
+        if content is None:
+            self.send_plain(b'{"errorKey": "rest-nonexistent-title", "httpCode": 404}', "404 Not Found")
+            return
         if self.server.slow:
-            time.sleep(0.3 + 1.8 * body.html_bytes / 1e6)
-        fields = {
-            "id": page.id,
-            "key": page.title.replace(" ", "_"),
-            "title": page.title,
-            "latest": {"id": page.revision, "timestamp": listing.LONG_AGO},
-            "content_model": "wikitext",
-        }
-        start = json.dumps(fields, ensure_ascii=False)[:-1].encode() + b', "html": '
-        before = GZIP_HEADER + struct.pack("<BHH", 0, len(start), len(start) ^ 0xFFFF) + start
+            time.sleep(0.3 + 1.8 * content.html_bytes / 1e6)
+        start = wiki.start_of_answer(title)
+        body = content.body
+        if body is None:
+            self.send_plain(start + end_of_answer(""))
+            return
+        stored = zlib.compressobj(0, wbits=-15, memLevel=1)
+        before = GZIP_HEADER + stored.compress(start) + stored.flush(zlib.Z_SYNC_FLUSH)
         after = struct.pack("<II", crc32_combine(zlib.crc32(start), body.crc, body.length), len(start) + body.length)
-        length = len(before) + body.packed + len(after)
-        self.connection.sendall(head(length, "Content-Encoding: gzip\r\n") + before, socket.MSG_MORE)
+        head = self.head(len(before) + body.packed + len(after), more="Content-Encoding: gzip\r\n")
+        self.connection.sendall(head + before, socket.MSG_MORE)
         sent = 0
         while sent < body.packed:
             sent += os.sendfile(
@@ -110,10 +118,13 @@ class Handler(socketserver.StreamRequestHandler):
             )
         self.connection.sendall(after)
 
+    def send_plain(self, body: bytes, status: str = "200 OK") -> None:
+        self.connection.sendall(self.head(len(body), status) + body)
 
-def head(length: int, more: str = "") -> bytes:
-    headers = f"Date: {formatdate(usegmt=True)}\r\nContent-Type: application/json\r\nContent-Length: {length}\r\n"
-    return f"HTTP/1.1 200 OK\r\n{headers}{more}\r\n".encode()
+    def head(self, length: int, status: str = "200 OK", more: str = "") -> bytes:
+        date = formatdate(self.server.now(), usegmt=True)
+        headers = f"Date: {date}\r\nContent-Type: application/json\r\nContent-Length: {length}\r\n"
+        return f"HTTP/1.1 {status}\r\n{headers}{more}\r\n".encode()
 
 
 if __name__ == "__main__":

@@ -3,10 +3,11 @@
 import itertools
 import random
 from collections.abc import Callable
+from html import escape
 from pathlib import Path
 
 Writer = Callable[[str, int], str]
-"""From a wiki's id and a size in bytes, one page."""
+"""From a wiki's id and a size in bytes, the facts of one page."""
 
 # The first code point of a script's letters, how many there are, and how many make a word.
 LATIN = (0x61, 26, range(2, 11))
@@ -29,6 +30,37 @@ TEMPLATE = (
     '<span about="#mwt%d" typeof="mw:Transclusion" class="nowrap dyk-credit" id="%s" data-mw=\'{"parts":[{"template":'
     '{"target":{"wt":"DYK credit","href":"./Template:DYK_credit"},"params":{"1":{"wt":"%s"}},"i":0}}]}\'></span>'
 )
+START = (
+    '<!DOCTYPE html>\n<html prefix="dc: http://purl.org/dc/terms/ mw: http://mediawiki.org/rdf/"'
+    ' about="https://{host}/wiki/Special:Redirect/revision/{revision}"><head prefix="mwr: https://{host}/wiki/Special:'
+    'Redirect/"><meta charset="utf-8"/><meta property="mw:pageId" content="{id}"/><meta property="mw:pageNamespace"'
+    ' content="4"/><meta property="mw:htmlVersion" content="2.8.0"/><base href="//{host}/wiki/"/><title>{title}</title>'
+    '</head><body id="mwAA" class="mw-content-ltr mw-body-content parsoid-body mediawiki mw-parser-output" dir="ltr">'
+    '<section data-mw-section-id="0" id="mwAQ"><ul id="mwAg">'
+)
+END = "</ul></section></body></html>"
+
+
+def link(title: str) -> str:
+    return (
+        f'<a rel="mw:WikiLink" href="./{escape(title.replace(" ", "_"))}" title="{escape(title)}">{escape(title)}</a>'
+    )
+
+
+def index(titles: list[str]) -> str:
+    return "".join(f"<li>{link(title)}</li>" for title in titles)
+
+
+def new_fact(revision: int) -> str:
+    return f"<li>… that {link(f'Article {revision}')} was written in one night by somebody who could not sleep?</li>"
+
+
+def nomination(number: int) -> str:
+    """A proposed fact, and signed replies."""
+    reply = (
+        f"<dl><dd>The source says so, and the article is new. {link('User:Reviewer')} 12:00, 1 May 2024 (UTC)</dd></dl>"
+    )
+    return f"<li>… that {link(f'Nominee {number}')} has been proposed for the main page?{reply * 3}</li>"
 
 
 def zipf(count: int) -> list[float]:
@@ -48,15 +80,17 @@ class MadeUp:
     def __call__(self, wiki_id: str, size: int) -> str:
         if wiki_id not in self.languages:
             self.languages[wiki_id] = self.language(*SCRIPTS.get(wiki_id, LATIN))
-        words, ids = self.languages[wiki_id], (f"mw{number:X}" for number in itertools.count(160))
-        parts = ['<!DOCTYPE html>\n<html><head><meta charset="utf-8"/></head><body class="mw-parser-output"><ul>']
+        words = self.languages[wiki_id]
+        ids = (f"mw{number:X}" for number in itertools.count(160))
+        parts = []
         while size > 0:
             parts.append(self.fact(words, ids.__next__))
             size -= len(parts[-1].encode())
-        return "".join(parts) + "</ul></body></html>"
+        return "".join(parts)
 
     def language(self, first: int, count: int, lengths: range) -> list[str]:
-        letters, weights = [chr(first + offset) for offset in range(count)], zipf(count)
+        letters = [chr(first + offset) for offset in range(count)]
+        weights = zipf(count)
         sizes = self.random.choices(lengths, k=self.VOCABULARY)
         words = (self.random.choices(letters, cum_weights=weights, k=size) for size in sizes)
         return sorted(map("".join, words), key=lambda word: len(word) * self.random.random())
@@ -64,7 +98,7 @@ class MadeUp:
     def fact(self, words: list[str], next_id: Callable[[], str]) -> str:
         fact = f'<li id="{next_id()}">… '
         for _ in range(self.random.randint(1, 4)):
-            prose = self.random.choices(words, cum_weights=self.weights, k=self.random.randint(2, 9))
+            prose = self.random.choices(words, cum_weights=self.weights, k=self.random.randint(3, 9))
             title = " ".join(self.random.choices(words, cum_weights=self.weights, k=self.random.randint(1, 4))).title()
             link = f'rel="mw:WikiLink" href="./{title.replace(" ", "_")}" title="{title}" id="{next_id()}"'
             fact += f"{' '.join(prose)} <a {link}>{title}</a> "

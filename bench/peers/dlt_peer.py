@@ -38,7 +38,7 @@ def main(args: Namespace) -> None:
     pipeline = dlt.pipeline(
         "dyk",
         destination=dlt.destinations.filesystem(f"file://{args.out}"),
-        dataset_name=job.NAMESPACE,
+        dataset_name=args.namespace,
         pipelines_dir=f"{args.out}.state",
     )
     pipeline.run(pages | fetch)

@@ -9,8 +9,9 @@ import aiohttp
 import pyarrow as pa
 import uvloop
 from aiolimiter import AsyncLimiter
-from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.catalog import load_catalog
 from pyiceberg.table import Table
+from pyiceberg.table.upsert_util import create_match_filter
 from yarl import URL
 
 from bench.peers import job
@@ -35,9 +36,10 @@ SCHEMA = pa.schema(
 
 def open_table(args: Namespace) -> Table:
     args.out.mkdir(parents=True, exist_ok=True)
-    catalog = SqlCatalog("default", uri=f"sqlite:///{args.out}/catalog.db", warehouse=f"file://{args.out}")
-    catalog.create_namespace_if_not_exists(job.NAMESPACE)
-    table = catalog.create_table_if_not_exists((job.NAMESPACE, job.TABLE), SCHEMA)
+    local = {"uri": f"sqlite:///{args.out}/catalog.db", "warehouse": f"file://{args.out}"}
+    catalog = load_catalog("default", **(args.catalog or local))
+    catalog.create_namespace_if_not_exists(args.namespace)
+    table = catalog.create_table_if_not_exists((args.namespace, job.TABLE), SCHEMA)
     if table.spec().is_unpartitioned():
         with table.update_spec() as spec:
             spec.add_identity("wiki_id")
@@ -46,6 +48,12 @@ def open_table(args: Namespace) -> Table:
 
 def overwrite(table: Table, rows: list[dict[str, Any]]) -> None:
     table.dynamic_partition_overwrite(pa.Table.from_pylist(rows, SCHEMA))
+
+
+def upsert(table: Table, rows: list[dict[str, Any]]) -> None:
+    """One filtered overwrite, which skips the comparison of old and new rows that `Table.upsert` makes."""
+    changed = pa.Table.from_pylist(rows, SCHEMA)
+    table.overwrite(changed, create_match_filter(changed, ["wiki_id", "archive_path"]))
 
 
 async def main(args: Namespace) -> None:
@@ -59,8 +67,13 @@ async def main(args: Namespace) -> None:
             async with slots, limiter, session.get(url, headers=job.headers(page.host)) as reply:
                 return job.row(page, reply.status, await reply.read())
 
+        found = job.discover(args.wikis_file, args.endpoint)
+        if args.upsert:
+            rows = await asyncio.gather(*map(fetch, found))
+            upsert(table, rows)
+            return
         writing = None
-        for _, pages in groupby(job.discover(args.wikis_file, args.endpoint), key=lambda page: page.wiki_id):
+        for _, pages in groupby(found, key=lambda page: page.wiki_id):
             rows = await asyncio.gather(*map(fetch, pages))
             if writing:
                 await writing

@@ -1,7 +1,4 @@
-"""The job on Spark: discovery on the driver, five partitions that each pace themselves.
-
-With ICEBERG_SPARK_JAR set it overwrites Iceberg partitions; without, Parquet ones, which is less work.
-"""
+"""The job on Spark: discovery on the driver, five partitions that each pace themselves."""
 
 import os
 import sys
@@ -23,22 +20,27 @@ SCHEMA = (
 
 def main(args: Namespace) -> None:
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
-    jar = os.environ.get("ICEBERG_SPARK_JAR")
     settings = {
         "spark.ui.enabled": "false",
         "spark.driver.memory": "4g",
-        "spark.sql.sources.partitionOverwriteMode": "dynamic",
-        "spark.sql.parquet.compression.codec": "zstd",
+        "spark.driver.extraClassPath": os.environ["ICEBERG_SPARK_JAR"],
+        "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog",
     }
-    if jar:
+    if args.catalog:
         settings |= {
-            "spark.jars": jar,
-            "spark.sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog",
-            "spark.sql.catalog.lake.type": "hadoop",
-            "spark.sql.catalog.lake.warehouse": f"file://{args.out}",
+            "spark.driver.extraJavaOptions": f"-Djava.security.krb5.conf={os.environ['KRB5_CONFIG']}",
+            "spark.sql.catalog.lake.type": "hive",
+            "spark.sql.catalog.lake.uri": args.catalog["uri"],
         }
+    else:
+        settings |= {"spark.sql.catalog.lake.type": "hadoop", "spark.sql.catalog.lake.warehouse": f"file://{args.out}"}
+    if args.upsert:
+        # Iceberg's default of 5,000 rows a batch would not fit the memory.
+        settings["spark.sql.iceberg.vectorization.enabled"] = "false"
     spark = SparkSession.builder.master(f"local[{args.concurrency}]").config(map=settings).getOrCreate()
-    endpoint, gap = args.endpoint, args.concurrency / args.rate
+    endpoint = args.endpoint
+    gap = args.concurrency / args.rate
 
     def fetch(pages: Iterable[job.Page]) -> Iterator[dict[str, Any]]:
         session = requests.Session()
@@ -50,12 +52,19 @@ def main(args: Namespace) -> None:
 
     pages = spark.sparkContext.parallelize(job.discover(args.wikis_file, endpoint), args.concurrency)
     rows = spark.createDataFrame(pages.mapPartitions(fetch), SCHEMA)
-    if jar:
-        table = f"lake.{job.NAMESPACE}.{job.TABLE}"
+    table = f"lake.{args.namespace}.{job.TABLE}"
+    if args.upsert:
+        # MERGE reads its source twice, which must not fetch twice.
+        rows.localCheckpoint().createTempView("changed")
+        spark.sql(
+            f"MERGE INTO {table} old USING changed"
+            " ON old.wiki_id = changed.wiki_id AND old.archive_path = changed.archive_path"
+            " WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
+        )
+    else:
+        spark.sql(f"CREATE NAMESPACE IF NOT EXISTS lake.{args.namespace}")
         spark.sql(f"CREATE TABLE IF NOT EXISTS {table} ({SCHEMA}) USING iceberg PARTITIONED BY (wiki_id)")
         rows.writeTo(table).overwritePartitions()
-    else:
-        rows.write.mode("overwrite").partitionBy("wiki_id").parquet(f"file://{args.out}")
     spark.stop()
 
 
