@@ -73,6 +73,11 @@ def test_only_export_reads_the_html_of_unchanged_pages(program, fake, large):
     program.run("export", "--out=out", exits=1)
 
 
+def test_a_new_label_reaches_the_rows_that_stay(backfilled):
+    backfilled.fetch("dewiki", "--wiki-entry", "dewiki.dated = false")
+    assert {row["dated"] for row in backfilled.rows("dewiki")} == {False}
+
+
 def test_carried_files_outlive_the_snapshot_that_added_them(program, fake, large):
     night(program, fake, large.titles()[0])
     program.run("expire", "--older-than=0s")

@@ -65,3 +65,11 @@ def test_its_history_can_be_restored_and_expired(old):
     old.run("restore", "--wiki=enwiki", "--snapshot", first)
     old.run("expire", "--older-than=0s")
     assert (old.rows("enwiki"), len(old.rows("dewiki")), len(old.snapshots())) == (rows, 4, 1)
+
+
+def test_a_lost_file_is_named_and_repaired(old, enwiki):
+    (file,) = tables.data_files(old, "enwiki")
+    file.unlink()
+    assert file.name in old.run("fetch", "--wiki=enwiki", exits=1).stderr
+    old.fetch("enwiki", "--refetch")
+    assert old.pages("enwiki") == enwiki.archive()

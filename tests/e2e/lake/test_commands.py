@@ -21,7 +21,7 @@ def ids(backend):
     return [snapshot.snapshot_id for snapshot in backend.snapshots()]
 
 
-def test_the_rehearsal_makes_no_table(backend):
+def test_the_dry_run_makes_no_table(backend):
     report = backend.json("discover", "--check-write", "--wiki=enwiki")
     assert len(report["wikis"][0]["pages"]) == 6
     assert backend.snapshots() == []
@@ -63,8 +63,8 @@ def test_expire_deletes_what_only_old_snapshots_used(filled):
     for _ in range(2):
         filled.fetch("enwiki", "--refetch")
     rows, history, used = filled.rows(), ids(filled), filled.files_of_snapshots()
-    rehearsal = filled.json("expire", "--older-than=0s", "--dry-run")
-    assert (sorted(rehearsal["snapshots"]), ids(filled)) == (sorted(history[:-1]), history)
+    dry_run = filled.json("expire", "--older-than=0s", "--dry-run")
+    assert (sorted(dry_run["snapshots"]), ids(filled)) == (sorted(history[:-1]), history)
 
     filled.run("expire", "--older-than=0s")
     assert (ids(filled), filled.rows()) == (history[-1:], rows)

@@ -143,7 +143,7 @@ def test_spark_expires_our_snapshots_and_frees_the_replaced_file(table, filled, 
     assert_holds_the_archives(table, fake)
 
 
-MENDABLE = {
+FIXABLE = {
     "format version is 1": {"rest": "PARTITIONED BY (wiki_id) TBLPROPERTIES ('format-version' = '1')"},
     "not partitioned by wiki_id": {"rest": ""},
     "partitioned by fetched_at_day": {"rest": "PARTITIONED BY (wiki_id, days(fetched_at))"},
@@ -156,9 +156,9 @@ MENDABLE = {
 }
 
 
-@pytest.mark.parametrize("flaw", MENDABLE)
-def test_the_statements_in_a_refusal_mend_the_table(table, hive, fake, flaw):
-    table.create(**MENDABLE[flaw])
+@pytest.mark.parametrize("flaw", FIXABLE)
+def test_the_statements_in_a_refusal_fix_the_table(table, hive, fake, flaw):
+    table.create(**FIXABLE[flaw])
     table.insert("dewiki")
     refusal = hive.run("fetch", "--wiki=enwiki", exits=1).stderr
     assert flaw in refusal
@@ -172,15 +172,29 @@ def test_the_statements_in_a_refusal_mend_the_table(table, hive, fake, flaw):
     assert (table.pages("enwiki"), list(table.pages("dewiki"))) == (fake["enwiki"].archive(), ["Old_page"])
 
 
-BEYOND_MENDING = {
+UNFIXABLE = {
     "format version is 3": {"rest": "PARTITIONED BY (wiki_id) TBLPROPERTIES ('format-version' = '3')"},
     "rev_dt is timestamp, not timestamptz": {"columns": COLUMNS.replace("rev_dt timestamp", "rev_dt timestamp_ntz")},
 }
 
 
-@pytest.mark.parametrize("flaw", BEYOND_MENDING)
-def test_a_table_beyond_mending_is_refused_by_name(table, hive, flaw):
-    table.create(**BEYOND_MENDING[flaw])
+@pytest.mark.parametrize("flaw", UNFIXABLE)
+def test_a_table_that_cannot_be_fixed_is_refused_by_name(table, hive, flaw):
+    table.create(**UNFIXABLE[flaw])
     refusal = hive.run("fetch", "--wiki=enwiki", exits=1).stderr
     assert flaw in refusal
     assert "ALTER TABLE" not in refusal
+
+
+def test_spark_reads_carried_files_and_skips_by_their_bounds(table, filled, fake):
+    ruwiki = fake["ruwiki"]
+    for title in ruwiki.titles()[:2]:
+        ruwiki.edit(title)
+        filled.fetch("ruwiki")
+        fake.tick()
+    table.call("expire_snapshots", "older_than => TIMESTAMP '2999-01-01'")
+    assert_holds_the_archives(table, fake)
+    for row in filled.rows("ruwiki"):
+        same = "archive_path = :archive_path AND rev_id = :rev_id AND rev_dt = :rev_dt AND dated AND http_status = 200"
+        parameters = {name: row[name] for name in ("archive_path", "rev_id", "rev_dt")}
+        assert len(table.sql(f"SELECT 1 FROM {{t}} WHERE {same}", **parameters)) == 1
