@@ -40,9 +40,9 @@ pub struct Place {
     pub is_navigation: bool,
     /// Where in the HTML the transclusion starts that it comes from.
     pub transclusion: Option<usize>,
+    pub is_in_item: bool,
     is_hidden: bool,
     is_in_link: bool,
-    is_in_item: bool,
 }
 
 /// The blocks of a page, or of a piece of one. Parsoid writes well-formed XML; whatever else comes ends the reading.
@@ -80,7 +80,7 @@ struct Cutter {
     place: Place,
     outer_places: Vec<Place>,
     /// Only the first element of a transclusion names its template. Its siblings belong to it too.
-    last_transclusion: usize,
+    last_transclusion: Option<usize>,
 }
 
 impl Cutter {
@@ -105,9 +105,10 @@ impl Cutter {
             match attribute.key.0 {
                 "about" if value.starts_with("#mwt") && self.place.transclusion.is_none() => {
                     if element.attributes_raw().contains("data-mw=") {
-                        self.last_transclusion = offset;
+                        // With wikilinks among its arguments, a template only dresses the page's own text.
+                        self.last_transclusion = (!element.attributes_raw().contains("[[")).then_some(offset);
                     }
-                    self.place.transclusion = Some(self.last_transclusion);
+                    self.place.transclusion = self.last_transclusion;
                 }
                 "role" if value == "navigation" => self.place.is_navigation = true,
                 "class" if value.contains("navbox") => self.place.is_navigation = true,

@@ -15,7 +15,7 @@ use crate::wikis::Wiki;
 /// So many pages in a row that use up their attempts, or are blocked, mean that the whole wiki is.
 const LONGEST_STREAK: usize = 5;
 
-enum Outcome {
+enum PageOutcome {
     Reused,
     Fetched { at: DateTime<Utc> },
     Failed(PageFailure),
@@ -26,7 +26,7 @@ pub struct Ledger<'a> {
     stored: &'a StoredRows<Summary>,
     intent: Intent,
     /// By listed key. A page that is still to be fetched counts as untried.
-    pages: BTreeMap<String, (Listed, Outcome)>,
+    pages: BTreeMap<String, (Listed, PageOutcome)>,
     /// The new rows, by the key that each page had when it was fetched.
     written: HashMap<String, Row<Summary>>,
     /// The keys of stored rows that were found up to date, by fetching or not.
@@ -52,17 +52,17 @@ impl<'a> Ledger<'a> {
     pub fn add(&mut self, plan: &Plan) {
         for page in &plan.reuse {
             self.confirmed.push(page.key.clone());
-            self.set(page, Outcome::Reused);
+            self.set(page, PageOutcome::Reused);
         }
         for page in &plan.fetch {
-            self.set(page, Outcome::Failed(PageFailure::untried()));
+            self.set(page, PageOutcome::Failed(PageFailure::untried()));
         }
         for page in &plan.missing {
             let failure = match page.status {
                 PageStatus::Unusable(cause) => PageFailure::new(self.kind_of_unusable(page), cause),
                 _ => PageFailure::gone(),
             };
-            self.set(page, Outcome::Failed(failure));
+            self.set(page, PageOutcome::Failed(failure));
         }
     }
 
@@ -75,7 +75,7 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    fn set(&mut self, page: &Listed, outcome: Outcome) {
+    fn set(&mut self, page: &Listed, outcome: PageOutcome) {
         self.pages.insert(page.key.clone(), (page.clone(), outcome));
     }
 
@@ -89,11 +89,11 @@ impl<'a> Ledger<'a> {
         self.end_streak();
         let stored = self.stored.good(&page.key).filter(|_| !self.intent.refetch);
         if stored.is_some_and(|row| row.rev_id() > Some(page.rev_id)) {
-            let cause = "the wiki gave an older revision than the stored one; --refetch takes it";
-            self.set(listed, Outcome::Failed(PageFailure::new(FailureKind::Permanent, cause)));
+            let cause = "the wiki gave an older revision than the stored one";
+            self.set(listed, PageOutcome::Failed(PageFailure::new(FailureKind::Permanent, cause)));
             return None;
         }
-        self.set(listed, Outcome::Fetched { at: page.fetched_at });
+        self.set(listed, PageOutcome::Fetched { at: page.fetched_at });
         // After a move, two listed titles can lead to one page.
         if self.written.contains_key(&page.key) {
             return None;
@@ -116,7 +116,7 @@ impl<'a> Ledger<'a> {
             FailureKind::Transient | FailureKind::Blocked => self.streak.push(failure.kind),
             _ => self.end_streak(),
         }
-        self.set(listed, Outcome::Failed(failure));
+        self.set(listed, PageOutcome::Failed(failure));
     }
 
     fn end_streak(&mut self) {
@@ -132,14 +132,14 @@ impl<'a> Ledger<'a> {
     /// Whether a gateway refuses the wiki and not single pages: it refused some, and let none through or none of the last.
     pub fn is_blocked(&self) -> bool {
         let has_blocked_page = self.failures().any(|(_, failure)| failure.kind == FailureKind::Blocked);
-        let has_fetched_page = self.pages.values().any(|(_, outcome)| matches!(outcome, Outcome::Fetched { .. }));
+        let has_fetched_page = self.pages.values().any(|(_, outcome)| matches!(outcome, PageOutcome::Fetched { .. }));
         let is_streak_blocked = self.has_given_up() && !self.streak.contains(&FailureKind::Transient);
         has_blocked_page && (!has_fetched_page || is_streak_blocked)
     }
 
     pub fn failures(&self) -> impl Iterator<Item = (&Listed, &PageFailure)> {
         self.pages.values().filter_map(|(page, outcome)| match outcome {
-            Outcome::Failed(failure) => Some((page, failure)),
+            PageOutcome::Failed(failure) => Some((page, failure)),
             _ => None,
         })
     }
@@ -168,12 +168,14 @@ impl<'a> Ledger<'a> {
         let mut counts = Counts { found: self.pages.len(), bytes: self.bytes, ..Counts::default() };
         for (page, outcome) in self.pages.values() {
             match outcome {
-                Outcome::Reused => counts.reused += 1,
-                Outcome::Fetched { .. } => counts.fetched += 1,
-                Outcome::Failed(failure) if failure.kind != FailureKind::Gone && self.stored_row(page).is_some() => {
+                PageOutcome::Reused => counts.reused += 1,
+                PageOutcome::Fetched { .. } => counts.fetched += 1,
+                PageOutcome::Failed(failure)
+                    if failure.kind != FailureKind::Gone && self.stored_row(page).is_some() =>
+                {
                     counts.kept += 1
                 }
-                Outcome::Failed(_) => counts.failed += 1,
+                PageOutcome::Failed(_) => counts.failed += 1,
             }
         }
         counts
@@ -253,10 +255,10 @@ impl<'a> Ledger<'a> {
     /// A row of another revision, or one in `failed`, is fetched next time anyway, and so need not hold the mark back.
     fn watermarks(&self, listed_at: DateTime<Utc>, failed: &FailedPages) -> Watermarks {
         let touched = |page: &Listed| page.latest().map(|latest| latest.touched.timestamp());
-        let is_unverified = |(page, outcome): &&(Listed, Outcome)| match outcome {
-            Outcome::Reused => false,
-            Outcome::Fetched { at } => touched(page) >= Some(at.timestamp()),
-            Outcome::Failed(_) => {
+        let is_unverified = |(page, outcome): &&(Listed, PageOutcome)| match outcome {
+            PageOutcome::Reused => false,
+            PageOutcome::Fetched { at } => touched(page) >= Some(at.timestamp()),
+            PageOutcome::Failed(_) => {
                 !failed.contains(&page.key) && self.stored.good(&page.key).and_then(Row::rev_id) == page.rev_id()
             }
         };

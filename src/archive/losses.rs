@@ -112,7 +112,7 @@ impl Unlisted {
         }
         Err(ErrorKind::Refused.because(format!(
             "the entry no longer takes {} stored pages that still exist ({}), so nothing is committed; \
-             put them back in the entry, name them in its `exclude`, or pass --allow-shrink",
+             put them back in the entry, or name them in its `exclude`",
             dropped.len(),
             first_few(dropped)
         )))
@@ -129,8 +129,7 @@ pub fn check_shrink(most: usize, after: usize) -> Result<()> {
     let lost = most.saturating_sub(after);
     if (lost > 2 && lost * 10 > most) || (after == 0 && most > 0) {
         return Err(ErrorKind::Refused.because(format!(
-            "its good pages would shrink to {after}, from {most} at their most, so nothing is committed; \
-             if the archive really lost them, pass --allow-shrink"
+            "its good pages would shrink to {after}, from {most} at their most, so nothing is committed"
         )));
     }
     Ok(())

@@ -107,7 +107,8 @@ impl<Html> StoredRows<Html> {
 impl<Html> Row<Html> {
     /// An enwiki row fetched at second 100.
     pub fn sample(key: &str, content: Content<Html>) -> Self {
-        let (host, fetched_at) = ("en.wikipedia.org".into(), DateTime::from_timestamp(100, 0));
+        let host = "en.wikipedia.org".into();
+        let fetched_at = DateTime::from_timestamp(100, 0);
         Self { archive_path: key.into(), host, dated: Some(true), http_status: Some(200), fetched_at, content }
     }
 

@@ -122,8 +122,7 @@ impl Settlement {
         let held_back = self.failures_of(FailureKind::HeldBack);
         if !held_back.is_empty() {
             return Err(ErrorKind::Refused.because(format!(
-                "the old row is kept of {}, whose new version lost most of its facts; look at the page's history, \
-                 and pass --allow-shrink if the loss is meant",
+                "the old row is kept of {}, whose new version lost most of its facts; look at the page's history",
                 first_few(held_back)
             )));
         }

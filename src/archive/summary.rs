@@ -43,6 +43,8 @@ pub struct Summary {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct IndexLink {
     pub title: String,
+    /// The same for the links of one list or paragraph.
+    pub list: usize,
     /// It comes from a template, so it may be part of a navigation box that is not marked as one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub borrowed: bool,
@@ -74,12 +76,7 @@ impl Summary {
         if self.kind != PageKind::Discussion
             && (self.kind != PageKind::Facts || census.project_links > census.facts * 2)
         {
-            let links = blocks.iter().filter(|block| !block.place.is_navigation).flat_map(|block| {
-                let existing = block.project_pages.iter().filter(|link| link.exists);
-                existing
-                    .map(|link| IndexLink { title: link.title.clone(), borrowed: block.place.transclusion.is_some() })
-            });
-            self.index = links.unique_by(|link| link.title.clone()).take(MOST_INDEX_LINKS).collect();
+            self.index = index_links(blocks);
         }
     }
 
@@ -104,6 +101,18 @@ impl Summary {
         }
         self.omitted = std::mem::take(&mut self.omitted).into_iter().unique().collect();
     }
+}
+
+fn index_links(blocks: &[Block]) -> Vec<IndexLink> {
+    let mut links = vec![];
+    for (list, blocks) in blocks.chunk_by(|a, b| a.place.is_in_item && b.place.is_in_item).enumerate() {
+        for block in blocks.iter().filter(|block| !block.place.is_navigation) {
+            let borrowed = block.place.transclusion.is_some();
+            let existing = block.project_pages.iter().filter(|link| link.exists);
+            links.extend(existing.map(|link| IndexLink { title: link.title.clone(), list, borrowed }));
+        }
+    }
+    links.into_iter().unique_by(|link| link.title.clone()).take(MOST_INDEX_LINKS).collect()
 }
 
 /// `None` unless the page is long, and its middle plainly holds facts.
@@ -153,7 +162,7 @@ mod tests {
     #[test]
     fn an_index_keeps_its_links_but_not_those_of_a_navigation_box() {
         let html = format!(r#"<p>{}</p><div role="navigation">{}</div>"#, link("W:A/2020"), link("W:News"));
-        assert_eq!(Summary::of(&html).index, [IndexLink { title: "W:A/2020".into(), borrowed: false }]);
+        assert_eq!(Summary::of(&html).index, [IndexLink { title: "W:A/2020".into(), list: 0, borrowed: false }]);
     }
 
     #[test]
@@ -164,6 +173,14 @@ mod tests {
         assert_eq!(page.omitted, ["W:A/Week 2"]);
         assert!(!page.lacks_text);
         assert!(call.lacks_text);
+    }
+
+    #[test]
+    fn facts_that_are_a_templates_arguments_are_the_pages_own() {
+        let call =
+            |wikitext| format!(r##"<ul about="#mwt1" data-mw='{{"wt":"{wikitext}"}}'>{}</ul>"##, list(["A", "B", "C"]));
+        assert_eq!(Summary::of(&call("that [[A]] was built")).kind, PageKind::Facts);
+        assert_eq!(Summary::of(&call("Today")).kind, PageKind::Window);
     }
 
     #[test]

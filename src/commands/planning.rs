@@ -69,13 +69,19 @@ impl Situation {
     /// Refuses a plan that must lose pages, before any is fetched.
     pub fn check(&self, plan: &Plan) -> Result<()> {
         if !self.intent.allow_shrink {
-            self.unlisted.check_none_is_dropped()?;
+            self.unlisted.check_none_is_dropped().map_err(unless_meant)?;
         }
         let omitted = self.unlisted.leaving_for(Reason::NoLongerOmitted).len();
         let kept =
             plan.missing.iter().filter(|page| page.is_unusable() && self.stored.good(&page.key).is_some()).count();
         losses::check_shrink(self.most_pages(), plan.reuse.len() + plan.fetch.len() + omitted + kept)
+            .map_err(unless_meant)
     }
+}
+
+/// Adds to a refused loss how to allow it.
+pub fn unless_meant(refusal: anyhow::Error) -> anyhow::Error {
+    ErrorKind::Refused.because(format!("{}; if the loss is meant, pass --allow-shrink", describe(&refusal)))
 }
 
 /// `None` where the rows are damaged, and the run is to replace them all.

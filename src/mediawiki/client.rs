@@ -192,7 +192,8 @@ impl Client {
     }
 
     async fn receive(&self, response: Response, start: Instant) -> Result<Reply, RequestError> {
-        let (status, headers) = (response.status(), response.headers());
+        let status = response.status();
+        let headers = response.headers();
         let now = text(headers, header::DATE).and_then(http_date).unwrap_or_else(Utc::now);
         let pause = pause_asked(status, text(headers, header::RETRY_AFTER), now);
         if let Some(pause) = pause {

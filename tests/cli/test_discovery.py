@@ -28,12 +28,12 @@ def test_discover_writes_nothing_and_fetches_only_a_sample(program, fake, enwiki
 
 
 def test_discover_tells_reused_from_changed_and_missing_pages(backfilled, enwiki):
-    fixed, edited, *others, newest = enwiki.titles()
+    fixed, edited, *others, newest, may = enwiki.titles()
     enwiki.delete(fixed)
     enwiki.edit(edited)
     (wiki,) = backfilled.json("discover", "--wiki", "enwiki")["wikis"]
     actions = {page["archive_path"]: page["action"] for page in wiki["pages"]}
-    assert actions == {key(title): "reuse" for title in others} | {
+    assert actions == {key(title): "reuse" for title in [*others, may]} | {
         key(fixed): "missing",
         key(edited): "fetch",
         key(newest): "fetch",

@@ -65,7 +65,7 @@ def test_an_outage_is_given_up_after_5_pages_and_the_retry_fetches_only_what_is_
     assert 5 <= len({request.title for request in fake.seen(status=503)}) <= 15, "five, and those in flight by then"
     assert burst(fake.requests, rate=30) <= 1 + 5
 
-    missing = set(titles) - {request.title for request in fake.seen(status=200)}
+    missing = set(titles) - {title.replace("_", " ") for title in program.pages("enwiki")}
     fake.heal()
     program.fetch("enwiki")
     assert missing <= {request.title for request in fake.seen(api="rest")} <= missing | {titles[0], HEADER}

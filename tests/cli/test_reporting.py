@@ -66,12 +66,14 @@ def test_the_report_has_a_line_per_wiki_with_every_count(backfilled, fake, enwik
         "reused",
         "kept",
         "failed",
+        "removed",
         "bytes",
         "seconds",
+        "verdict",
         "snapshot",
     ]
     cells = {line.split()[0]: line.split()[1:] for line in lines[:2]}
-    assert (cells["enwiki"][:5], cells["dewiki"][:5]) == (["10", "2", "5", "1", "2"], ["4", "0", "4", "0", "0"])
+    assert (cells["enwiki"][:5], cells["dewiki"][:5]) == (["10", "3", "4", "1", "2"], ["4", "1", "3", "0", "0"])
     assert cells["enwiki"][-1] == str(backfilled.snapshots()[-1].snapshot_id)
 
 
@@ -79,8 +81,8 @@ def test_a_snapshots_summary_records_the_wiki_the_counts_the_version_and_the_run
     enwiki.edit(enwiki.titles()[1])
     backfilled.fetch("enwiki", "--run-id", "manual__2030-01-01")
     summary = backfilled.snapshots()[-1].summary
-    counts = {"dyk.found": "6", "dyk.fetched": "1", "dyk.reused": "5", "dyk.kept": "0", "dyk.failed": "0"}
-    totals = {"added-records": "6", "deleted-records": "6", "total-records": "10", "total-data-files": "2"}
+    counts = {"dyk.found": "6", "dyk.fetched": "3", "dyk.reused": "3", "dyk.kept": "0", "dyk.failed": "0"}
+    totals = {"added-records": "6", "deleted-records": "6", "total-records": "10"}
     version = backfilled.run("--version").stdout.split()[1]
     expected = {"dyk.wiki": "enwiki", "dyk.version": version, "dyk.run-id": "manual__2030-01-01", **counts, **totals}
     assert {name: summary[name] for name in expected} == expected

@@ -71,9 +71,10 @@ def test_an_unchanged_rerun_and_validate_read_no_html(backfilled, command):
     ],
 )
 def test_a_rerun_fetches_only_the_page_that_changed(backfilled, fake, enwiki, change):
+    always = volatile(enwiki)
     change(enwiki, enwiki.titles()[1])
     backfilled.fetch("enwiki")
-    assert len({request.title for request in fake.seen(api="rest")} - volatile(enwiki)) == 1
+    assert len({request.title for request in fake.seen(api="rest")} & set(enwiki.titles()) - always) == 1
     assert backfilled.pages("enwiki") == enwiki.archive()
 
 

@@ -121,7 +121,7 @@ def test_a_table_with_other_field_ids_and_column_order_is_written_and_reused(pro
     tables.append(create(program), [tables.good("enwiki", "Left"), tables.good("dewiki", "Stays")])
     program.fetch("enwiki")
     enwiki.edit(enwiki.titles()[1])
-    assert program.fetch("enwiki")["reused"] == 5
+    assert program.fetch("enwiki")["reused"] == 3
     assert (program.pages("enwiki"), list(program.pages("dewiki"))) == (enwiki.archive(), ["Stays"])
     assert {row["host"] for row in program.rows("enwiki")} == {"en.wikipedia.org"}
 

@@ -129,6 +129,7 @@ def test_titles_may_be_typed_under_any_alias_and_with_underscores(program, fake,
 
 def test_a_prefix_that_ends_in_a_space_keeps_it(program, fake):
     prefix = "Sjabloon:Hoofdpagina - wist je dat "
+    fake["nlwiki"].delete(f"{prefix}Header")
     fake["nlwiki"].edit(f"{prefix.strip()}je", decoy=True)
     entry = f'[nlwiki]\nstructure = "single_page"\ntitles = ["Wikipedia:Wist je dat"]\nprefix = "{prefix}"'
     program.fetch("nlwiki", "--wiki-entry", entry)

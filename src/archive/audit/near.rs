@@ -2,6 +2,7 @@
 //! are sentences with links too.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use itertools::Itertools;
 
@@ -166,7 +167,8 @@ pub enum Trust {
 }
 
 /// The series that an index links to, and that may be the archive's. `is_own` says whether a title is stored or has
-/// the archive's name. An index with no such series is taken at its word for its longest numbered one.
+/// the archive's name. A numbered series in the same list as such a one counts too. An index with no such series is
+/// taken at its word for its longest numbered one.
 pub fn series_in(index: &[IndexLink], is_own: impl Fn(&str) -> bool, trust: Trust) -> Vec<Vec<String>> {
     let series_of = |link: &&IndexLink| {
         let skeleton = skeleton(&link.title);
@@ -181,11 +183,15 @@ pub fn series_in(index: &[IndexLink], is_own: impl Fn(&str) -> bool, trust: Trus
     let is_trusted = |links: &[&IndexLink]| trust == Trust::LastResort || links.iter().any(|link| !link.borrowed);
     // A project's navigation box numbers its queues, but only the archive has years.
     let is_dated = |links: &[&IndexLink]| title::years(&links[0].title).next().is_some();
+    let is_numbered = |links: &[&IndexLink]| links[0].title.contains(title::is_digit);
     let chosen = if own.is_empty() {
-        let numbered = others.into_iter().filter(|links| links[0].title.contains(title::is_digit) && is_trusted(links));
+        let numbered = others.into_iter().filter(|links| is_numbered(links) && is_trusted(links));
         Vec::from_iter(numbered.max_by_key(Vec::len))
     } else {
-        own.into_iter().filter(|links| is_trusted(links) || is_dated(links)).collect()
+        let own_lists: HashSet<_> = own.iter().flatten().map(|link| link.list).collect();
+        let is_among_own = |links: &[&IndexLink]| !links[0].borrowed && own_lists.contains(&links[0].list);
+        let among_own = others.into_iter().filter(|links| is_numbered(links) && is_among_own(links));
+        own.into_iter().filter(|links| is_trusted(links) || is_dated(links)).chain(among_own).collect()
     };
     chosen.into_iter().map(|links| links.into_iter().map(|link| link.title.clone()).collect()).collect()
 }
@@ -214,7 +220,7 @@ mod tests {
     }
 
     fn links(start: &str, count: usize, borrowed: bool) -> Vec<IndexLink> {
-        (1..=count).map(|n| IndexLink { title: format!("{start}{n}"), borrowed }).collect()
+        (1..=count).map(|n| IndexLink { title: format!("{start}{n}"), list: start.len(), borrowed }).collect()
     }
 
     fn series_lengths(index: &[IndexLink]) -> Vec<usize> {

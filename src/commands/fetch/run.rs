@@ -18,7 +18,7 @@ use crate::archive::losses::check_shrink;
 use crate::archive::{Audited, Counts, Intent, Ledger, Settlement, Summarized, SyncState, WikiRecord};
 use crate::commands::audit::{self, Auditor};
 use crate::commands::interrupt;
-use crate::commands::planning::Situation;
+use crate::commands::planning::{Situation, unless_meant};
 use crate::commands::report::Ending;
 use crate::lake::{Lake, Properties, Table};
 use crate::mediawiki::Client;
@@ -110,7 +110,7 @@ impl<'a> Run<'a> {
             self.client.check_not_halted()?;
         }
         let audit = audit?;
-        settlement.check_none_is_held_back()?;
+        settlement.check_none_is_held_back().map_err(unless_meant)?;
         audit.check()?;
         settlement.check_some_row_is_good()
     }
@@ -158,7 +158,7 @@ impl<'a> Run<'a> {
         }
         // Where the wiki failed, that is the news, and not that pages are lacking.
         check_shrink(situation.most_pages(), good_rows.len())
-            .or_else(|error| settlement.check_reached().and(Err(error)))?;
+            .or_else(|error| settlement.check_reached().and(Err(unless_meant(error))))?;
         Ok(settlement)
     }
 
