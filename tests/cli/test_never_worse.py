@@ -10,7 +10,8 @@ from tests.fakewiki.answer import json_answer
 from tests.program import finish
 
 REFUSED = faults.refusal(413, "rest-resource-limit-exceeded")
-HEADER = "Wikipedia:Did you know archive/Header"  # the audit reads it
+# The fixed title, the newest page, and the one that the audit reads.
+ALSO_READ = {f"Wikipedia:Did you know archive{rest}" for rest in ("", "/2006/June", "/Header")}
 
 
 def backfill(program, fake, pages):
@@ -65,10 +66,10 @@ def test_an_outage_is_given_up_after_5_pages_and_the_retry_fetches_only_what_is_
     assert 5 <= len({request.title for request in fake.seen(status=503)}) <= 15, "five, and those in flight by then"
     assert burst(fake.requests, rate=30) <= 1 + 5
 
-    missing = set(titles) - {title.replace("_", " ") for title in program.pages("enwiki")}
+    missing = set(titles) - {request.title for request in fake.seen(status=200)}
     fake.heal()
     program.fetch("enwiki")
-    assert missing <= {request.title for request in fake.seen(api="rest")} <= missing | {titles[0], HEADER}
+    assert missing <= {request.title for request in fake.seen(api="rest")} <= missing | ALSO_READ
     assert program.pages("enwiki") == enwiki.archive()
 
 
