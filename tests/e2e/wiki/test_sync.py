@@ -1,6 +1,7 @@
 """Changes on a real wiki, as `completeness`, `fetch` and `changes` see them."""
 
 import json
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -12,6 +13,7 @@ PAGE, NEW = (WIKIS["dewiki"]["prefix"] + month for month in ("2023/11", "2030/01
 
 
 def edit_template(wiki):
+    time.sleep(1)  # MediaWiki keeps serving a render from the second in which the page was touched
     wiki.edit("Template:Head", "new heading", decoy=True)
     wiki.run_jobs()
 
