@@ -70,7 +70,9 @@ class Program:
     def fetch(self, wiki_id, *args, **options):
         """Fetches one wiki, and returns its part of the report."""
         (report,) = self.json("fetch", "--wiki", wiki_id, *args, **options)["wikis"]
-        assert report["found"] == sum(report[count] for count in ("fetched", "reused", "kept", "failed", "untried")), report
+        assert report["found"] == sum(report[count] for count in ("fetched", "reused", "kept", "failed", "untried")), (
+            report
+        )
         return report
 
     def catalog(self):
