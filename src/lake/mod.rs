@@ -109,8 +109,7 @@ impl Lake {
             .because(format!("the table {name} does not exist in {catalog}; `dyk-archive fetch` creates it")))
     }
 
-    /// The table, created if missing, and known to take our writes.
-    pub async fn prepare(&self) -> Result<Table> {
+    pub async fn find_or_create(&self) -> Result<Table> {
         self.settings.check_durable()?;
         let find_or_create = || async {
             if let Some(table) = self.find().await? {
@@ -124,9 +123,7 @@ impl Lake {
             };
             self.find().await?.ok_or(error)
         };
-        let table = retry(find_or_create).await.with_context(|| format!("cannot open {}", self.name))?;
-        self.check_write(Some(&table)).await?;
-        Ok(table)
+        retry(find_or_create).await.with_context(|| format!("cannot open {}", self.name))
     }
 
     /// Fails where a write would. It makes a small file and removes it, and leaves the table as it is.

@@ -6,6 +6,7 @@ mod run;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::BoolishValueParser;
+use futures::FutureExt;
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -48,7 +49,8 @@ impl Fetch {
         let client = self.requests.client()?;
         let run = interrupt::unless(async { Run::prepare(self, client, shared.lake().await?).await }).await?;
         let wikis = chosen.wikis(Some(&run.table))?;
-        let wikis = futures::future::join_all(wikis.iter().map(|wiki| run.wiki(wiki))).await;
+        let wikis = futures::future::join_all(wikis.iter().map(|wiki| run.wiki(wiki)));
+        let ((), wikis) = tokio::try_join!(run.check_write(), wikis.map(Ok))?;
         Ok(Fetched { table: run.lake.name.to_string(), wikis })
     }
 }

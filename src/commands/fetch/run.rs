@@ -9,7 +9,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use opentelemetry::KeyValue;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SetOnce};
 
 use super::download::{Download, LossWatch};
 use super::{FailedPage, Fetch, FetchedWiki};
@@ -39,6 +39,8 @@ pub struct Run<'a> {
     pub lake: Lake,
     pub table: Table,
     partitions: Partitions,
+    /// Set when the table is known to take our writes.
+    writable: SetOnce<()>,
     listing: Semaphore,
     fetching: Semaphore,
     finishing: Semaphore,
@@ -56,7 +58,7 @@ struct NextState {
 
 impl<'a> Run<'a> {
     pub async fn prepare(flags: &'a Fetch, client: Client, lake: Lake) -> Result<Self> {
-        let table = lake.prepare().await?;
+        let table = lake.find_or_create().await?;
         let partitions = Partitions::read(&table, table.snapshot_id()).await?;
         Ok(Self {
             flags,
@@ -64,10 +66,17 @@ impl<'a> Run<'a> {
             lake,
             table,
             partitions,
+            writable: SetOnce::new(),
             listing: Semaphore::new(LISTING_AT_ONCE),
             fetching: Semaphore::new(WRITING_AT_ONCE),
             finishing: Semaphore::new(LISTING_AT_ONCE * WRITING_AT_ONCE),
         })
+    }
+
+    /// Runs beside the first listings. No wiki fetches a page until it has passed.
+    pub(super) async fn check_write(&self) -> Result<()> {
+        interrupt::unless(self.lake.check_write(Some(&self.table))).await?;
+        Ok(self.writable.set(())?)
     }
 
     #[tracing::instrument(name = "wiki", skip_all, fields(wiki_id = wiki.id, otel.status_description))]
@@ -84,6 +93,7 @@ impl<'a> Run<'a> {
     async fn sync(&self, wiki: &Wiki, report: &mut FetchedWiki) -> Result<()> {
         let partition = self.partitions.of(&wiki.id);
         let situation = interrupt::unless(self.list(wiki, &partition)).await?;
+        self.writable.wait().await;
 
         // A signal may drop everything up to the commit. The ledger and the writer outlive that.
         let mut ledger = Ledger::new(wiki, &situation.stored, self.intent());
