@@ -100,7 +100,6 @@ class Wire:
                 raise late
             elif this == step and fault == "stall":
                 time.sleep(self.timeout + 1)
-                late.seconds = 0
                 raise late
             elif this == step and fault == "kill":
                 process.kill()  # the request still arrives
@@ -113,11 +112,13 @@ class Wire:
                 raise cut
 
         self.proxy.on_request, self.proxy.on_reply = on_request, on_reply
+        self.proxy.connections.clear()
         with counting:
             process = start(self.env)
         try:
             done = finish(process, exits=None, timeout=180)
-            assert fault not in ("late", "stall") or self.steps < step or late.over.wait(180)
+            if fault in ("kill", "late", "stall"):
+                self.proxy.drain()
             return done
         finally:
             self.proxy.heal()

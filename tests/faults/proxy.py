@@ -18,17 +18,6 @@ class Late(Exception):
 
     def __init__(self, seconds):
         self.seconds = seconds
-        self.over = threading.Event()
-
-    def deliver(self, chunk, client, server):
-        try:
-            hang_up(client)
-            time.sleep(self.seconds)
-            server.sendall(chunk)
-            # The server's reply, if it has one, ends the connection.
-            time.sleep(0.5)
-        finally:
-            self.over.set()
 
 
 class Proxy:
@@ -42,10 +31,18 @@ class Proxy:
         self.upstream_port = upstream_port
         self.listener = listener or socket.create_server(("127.0.0.1", 0), backlog=256)
         self.port = self.listener.getsockname()[1]
+        self.connections = []
         self.heal()
 
     def heal(self):
         self.on_request = self.on_reply = lambda chunk: None
+
+    def drain(self):
+        """Waits until the server has dealt with all that clients sent before they left."""
+        while self.connections:
+            connection = self.connections.pop()
+            connection.join(180)
+            assert not connection.is_alive(), "the server keeps a connection open"
 
     def __enter__(self):
         threading.Thread(target=self._accept, daemon=True).start()
@@ -58,7 +55,9 @@ class Proxy:
     def _accept(self):
         with contextlib.suppress(OSError):
             while True:
-                threading.Thread(target=self._serve, args=[self.listener.accept()[0]], daemon=True).start()
+                connection = threading.Thread(target=self._serve, args=[self.listener.accept()[0]], daemon=True)
+                connection.start()
+                self.connections.append(connection)
 
     def _serve(self, client):
         with (
@@ -83,7 +82,10 @@ class Proxy:
             except Cut as cut:
                 client.sendall(cut.last_words)
             except Late as late:
-                late.deliver(chunk, client, sink)
+                hang_up(client)
+                time.sleep(late.seconds)
+                sink.sendall(chunk)
+                return sink.shutdown(socket.SHUT_WR)
         hang_up(source)
         hang_up(sink)
 
