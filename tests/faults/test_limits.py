@@ -6,10 +6,11 @@ import pytest
 
 from tests.e2e.image.conftest import docker  # noqa: F401
 from tests.fakewiki import faults
+from tests.fakewiki.parsoid import facts
 
 FETCH = ["fetch", "--wiki=enwiki"]
-# With the JSON around it, just under the 64 MiB that a body may have.
-LARGEST_PAGE = (64 << 20) - 1000
+# With its facts and the JSON around it, just under the 64 MiB that a body may have.
+LARGEST_PAGE = (64 << 20) - 3000
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def enlarge(fake, count):
     enwiki = fake["enwiki"]
     dice = random.Random(1)
     for title in enwiki.titles()[:count]:
-        enwiki.edit(title, body=dice.randbytes(LARGEST_PAGE // 2).hex())
+        enwiki.edit(title, body=facts(title) + dice.randbytes(LARGEST_PAGE // 2).hex())
     fake.tick()
     return enwiki
 
