@@ -37,7 +37,7 @@ class DykArchiveOperator(KubernetesPodOperator):  # type: ignore[misc]
             termination_message_policy="FallbackToLogsOnError",  # a crash writes no termination log
             log_pod_spec_on_failure=False,  # it would bury the cause
             log_events_on_failure=True,
-            deferrable=False,  # a deferred task ends outside `execute_sync`, and does not count towards the pods at once
+            deferrable=False,  # a deferred task ends outside `execute_sync`, and is not counted as active
             **kwargs,
         )
         # A rerun that attached to an old pod would do no work. The argument's name varies with the version.
