@@ -20,7 +20,7 @@ pub struct Block {
     pub articles: Vec<String>,
     /// Links to pages that are not articles, such as the project's or a user's.
     pub project_pages: Vec<ProjectLink>,
-    pub place: Place,
+    pub place: Surroundings,
     /// Where in the HTML the block ends.
     pub end: usize,
 }
@@ -33,7 +33,7 @@ pub struct ProjectLink {
 
 /// What the elements around a block say of it.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Place {
+pub struct Surroundings {
     pub is_heading: bool,
     /// Indented, or in a list within a list, as a reply is.
     pub is_indented: bool,
@@ -77,8 +77,8 @@ pub fn blocks(html: &str) -> Vec<Block> {
 struct Cutter {
     blocks: Vec<Block>,
     block: Block,
-    place: Place,
-    outer_places: Vec<Place>,
+    place: Surroundings,
+    outer_places: Vec<Surroundings>,
     /// Only the first element of a transclusion names its template. Its siblings belong to it too.
     last_transclusion: Option<usize>,
 }

@@ -37,7 +37,7 @@ struct ApiAnswer {
     #[serde(rename = "continue")]
     next: Option<BTreeMap<String, Value>>,
     batchcomplete: Option<Value>,
-    query: Option<Batch>,
+    query: Option<QueryBatch>,
 }
 
 #[derive(Deserialize)]
@@ -49,11 +49,11 @@ struct ApiError {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Batch {
+pub struct QueryBatch {
     pub pages: Vec<PageInfo>,
-    pub normalized: Vec<Step>,
-    pub converted: Vec<Step>,
-    pub redirects: Vec<Step>,
+    pub normalized: Vec<TitleStep>,
+    pub converted: Vec<TitleStep>,
+    pub redirects: Vec<TitleStep>,
     pub general: Option<SiteInfo>,
     /// On the wiki's clock.
     #[serde(skip)]
@@ -80,7 +80,7 @@ pub struct PageInfo {
 }
 
 #[derive(Deserialize)]
-pub struct Step {
+pub struct TitleStep {
     pub from: String,
     pub to: String,
     /// `from` is percent-encoded if it was not in Unicode's normal form.
@@ -98,7 +98,7 @@ pub type Params<'a> = &'a [(&'a str, &'a str)];
 
 impl Client {
     /// The first batch of a query.
-    pub(super) async fn query(&self, host: &str, params: Params<'_>) -> Result<Batch> {
+    pub(super) async fn query(&self, host: &str, params: Params<'_>) -> Result<QueryBatch> {
         Ok(self.ask(host, params).await?.query.unwrap_or_default())
     }
 
@@ -107,7 +107,7 @@ impl Client {
         &self,
         host: &str,
         params: Params<'_>,
-        mut take: impl FnMut(Batch) -> ControlFlow<()>,
+        mut take: impl FnMut(QueryBatch) -> ControlFlow<()>,
     ) -> Result<()> {
         let mut next = BTreeMap::<String, String>::new();
         let mut seen = HashSet::new();

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 
 use super::Client;
-use super::action::{Batch, PageInfo, Params, Step};
+use super::action::{PageInfo, Params, QueryBatch, TitleStep};
 use crate::archive::{Latest, Listed, PageStatus};
 use crate::title;
 
@@ -33,8 +33,8 @@ pub(super) struct Resolved {
 }
 
 impl Resolved {
-    fn add(&mut self, batch: Batch) {
-        let pair = |step: Step| match step.fromencoded {
+    fn add(&mut self, batch: QueryBatch) {
+        let pair = |step: TitleStep| match step.fromencoded {
             true => (percent_decode_str(&step.from).decode_utf8_lossy().into_owned(), step.to),
             false => (step.from, step.to),
         };
@@ -169,7 +169,7 @@ impl Client {
         mut has_enough: impl FnMut(&Listed) -> bool,
     ) -> Result<Members> {
         let mut members = Members::default();
-        let take = |batch: Batch| {
+        let take = |batch: QueryBatch| {
             members.asked_at.get_or_insert(batch.asked_at);
             let mut flow = ControlFlow::Continue(());
             for page in batch.pages {

@@ -156,3 +156,10 @@ def test_a_suspect_verdict_outlasts_a_run_that_fails(program, fake):
     fake.script(faults.status(503), api="rest")
     program.fetch("dewiki", exits=75)
     program.run("validate", "--wiki", "dewiki", exits=1)
+
+
+def test_a_near_page_that_was_refused_is_not_remembered_as_harmless(program, fake):
+    fake["dewiki"].edit(NEW_PAGE)
+    fake.script(faults.status(403), title=NEW_PAGE, times=1)
+    program.fetch("dewiki")
+    program.fetch("dewiki", exits=1)

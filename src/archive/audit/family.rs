@@ -49,6 +49,9 @@ impl AuditMemory {
     }
 
     pub fn learn_family(&mut self, family: &Family) {
+        if family.judgements.values().contains(&Judgement::Unknown) {
+            return;
+        }
         self.learn(&family.id);
         for latest in family.pages.iter().filter_map(Listed::latest) {
             self.rev_id = self.rev_id.max(latest.rev_id);
@@ -167,7 +170,7 @@ impl Family {
         let more = if let Judgement::Missing(sentences) = first { &sentences[..] } else { &[] };
         let sentences = facts.chain(more).unique().take(SENTENCES).cloned().collect();
         let is_all_wanted = self.shape.rsplit('/').next().is_some_and(|last| last.contains(NUMBER))
-            && !self.judgements.values().contains(&Judgement::Unwanted);
+            && self.judgements.values().all(|judgement| is_missing(judgement) || *judgement == Judgement::NoFacts);
         let is_wanted = |place: usize| {
             let before = self.judgements.range(..=place).next_back();
             let after = self.judgements.range(place..).next();

@@ -1,6 +1,6 @@
 //! Finds the box of facts on a wiki's main page, among those of news, anniversaries and featured articles.
 
-use super::near::Name;
+use super::near::ArchiveName;
 use crate::archive::facts::Role;
 use crate::archive::html::{self, Block};
 use crate::title;
@@ -16,7 +16,7 @@ pub struct Leads {
 }
 
 /// The box is the one whose facts are questions. Where none is, it is the one that has the archive's name.
-pub fn leads(main_page: &str, names: &[Name]) -> Option<Leads> {
+pub fn leads(main_page: &str, names: &[ArchiveName]) -> Option<Leads> {
     let blocks = html::blocks(main_page);
     let runs: Vec<&[Block]> = blocks.chunk_by(|a, b| (a.role() == Role::Fact) == (b.role() == Role::Fact)).collect();
     let is_named = |title: &String| names.iter().any(|name| name.is_nearly_in(title));

@@ -46,9 +46,9 @@ impl Nearness {
 
 /// What an archive is called: the letters of the longest part of a title. Titles that hold them belong to its project.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Name(String);
+pub struct ArchiveName(String);
 
-impl Name {
+impl ArchiveName {
     pub fn of(title: &str) -> Self {
         Self::longest(title::name(title).split('/'))
     }
@@ -92,12 +92,12 @@ fn lower_letters(text: &str) -> String {
 pub struct Area {
     pub namespace: i64,
     pub start: String,
-    pub name: Name,
+    pub name: ArchiveName,
 }
 
 impl Area {
     pub fn of_prefix(prefix: &Prefix) -> Self {
-        Self { namespace: prefix.namespace, start: prefix.listed_start().into(), name: Name::of(&prefix.text) }
+        Self { namespace: prefix.namespace, start: prefix.listed_start().into(), name: ArchiveName::of(&prefix.text) }
     }
 
     /// Around these pages: below each fixed title, and where a series or a folder of them would go on.
@@ -137,13 +137,13 @@ impl Area {
         });
         // In `Main page/2020/Did you know`, the part that names the project comes after the number.
         let is_shared = |part: &&str| titles.iter().all(|title| title.contains(part));
-        let name = (titles.len() > 1).then(|| Name::longest(title::name(first).split('/').filter(is_shared)));
+        let name = (titles.len() > 1).then(|| ArchiveName::longest(title::name(first).split('/').filter(is_shared)));
         Self::new(pages[0].namespace, start, name.filter(|name| !name.0.is_empty()))
     }
 
-    fn new(namespace: i64, start: &str, name: Option<Name>) -> Option<Self> {
+    fn new(namespace: i64, start: &str, name: Option<ArchiveName>) -> Option<Self> {
         let start = start.trim_end_matches(['/', ' ']);
-        let area = Self { namespace, start: start.into(), name: name.unwrap_or_else(|| Name::of(start)) };
+        let area = Self { namespace, start: start.into(), name: name.unwrap_or_else(|| ArchiveName::of(start)) };
         is_listable(start).then_some(area)
     }
 
@@ -224,7 +224,7 @@ mod tests {
     }
 
     fn series_lengths(index: &[IndexLink]) -> Vec<usize> {
-        series_in(index, |title| Name::of("W:Facts").is_in(title), Trust::Wary).iter().map(Vec::len).collect()
+        series_in(index, |title| ArchiveName::of("W:Facts").is_in(title), Trust::Wary).iter().map(Vec::len).collect()
     }
 
     #[test]

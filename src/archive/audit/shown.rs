@@ -18,6 +18,8 @@ pub enum Judgement {
     NoFacts,
     /// A discussion, another project's page, or a twin or a copy of what is stored.
     Unwanted,
+    /// It cannot be read, or its likely twin cannot. The next audit tries again.
+    Unknown,
     /// With a few of the facts that are not stored.
     Missing(Vec<String>),
 }

@@ -15,7 +15,7 @@ use itertools::Itertools;
 
 use self::reading::Reader;
 pub use self::text::{finding_lines, verdict_word};
-use crate::archive::audit::near::{self, Area, Name, Nearness, Trust};
+use crate::archive::audit::near::{self, ArchiveName, Area, Nearness, Trust};
 use crate::archive::audit::{ArchivePage, Audit, AuditMemory, Evidence, Family, Fullness, MissingPages, NearPage};
 use crate::archive::{IndexLink, Listed, Listing, Row, Summary};
 use crate::mediawiki::Client;
@@ -49,7 +49,7 @@ pub struct Auditor<'a> {
     categories: HashMap<String, Vec<String>>,
     /// The keys of the archive's pages, and of the near ones that have been judged.
     settled: HashSet<String>,
-    names: Vec<Name>,
+    names: Vec<ArchiveName>,
     missing: Vec<MissingPages>,
     remembered: AuditMemory,
     learnt: AuditMemory,
@@ -90,7 +90,7 @@ impl<'a> Auditor<'a> {
             listed_starts: listing.prefixes.iter().map(|prefix| prefix.listed_start().to_owned()).collect(),
             categories: HashMap::new(),
             settled: reader.archive.iter().flat_map(|page| page.listed.keys()).cloned().collect(),
-            names: sources.map(|title| Name::of(title)).unique().collect(),
+            names: sources.map(|title| ArchiveName::of(title)).unique().collect(),
             reader,
             missing: vec![],
             remembered: AuditMemory::default(),

@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
         for shape in shapes.iter().unique().take(MOST_SAMPLED_SHAPES) {
             let family =
                 lacking.iter().zip(&shapes).filter(|(_, theirs)| *theirs == shape).map(|(page, _)| page).collect_vec();
-            for page in family.iter().take(1).chain(family.iter().skip(1).take(SPARE_FETCHES)) {
+            for page in family.iter().take(SPARE_FETCHES) {
                 self.read(&[page.key.clone()].into()).await?;
                 let is_discussion = self.archive.iter().any(|read| read.listed.key == page.key && read.is_discussion());
                 if !is_discussion && Fullness::of(&self.archive) == Fullness::Facts {
@@ -132,7 +132,7 @@ impl<'a> Reader<'a> {
     }
 
     pub async fn judge(&mut self, page: Option<Page>, is_of_a_series: bool) -> Result<Judgement> {
-        let Some(Page { key, body, .. }) = page else { return Ok(Judgement::Unwanted) };
+        let Some(Page { key, body, .. }) = page else { return Ok(Judgement::Unknown) };
         if !body.summary.index.is_empty() {
             self.near_indexes.push(body.summary.index.clone());
         }
@@ -141,11 +141,11 @@ impl<'a> Reader<'a> {
             return Ok(judgement);
         }
         let wraps_expected = body.summary.transcluded.iter().any(|hash| self.expected.contains(hash));
-        if wraps_expected
-            || self.is_twin_of_failed(&key)
-            || (self.expects_questions && !main_page::mostly_asks(&blocks))
-        {
+        if wraps_expected || (self.expects_questions && !main_page::mostly_asks(&blocks)) {
             return Ok(Judgement::Unwanted);
+        }
+        if self.is_twin_of_failed(&key) {
+            return Ok(Judgement::Unknown);
         }
         let ranked = self.ranked_for(&key);
         self.read(&ranked.iter().take(LIKELIEST).map(|(key, _)| key.clone()).collect()).await?;

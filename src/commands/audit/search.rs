@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Auditor, ONE_SET, reading, up_to};
-use crate::archive::audit::near::{Area, Name, Nearness, Trust, is_other_spelling};
+use crate::archive::audit::near::{ArchiveName, Area, Nearness, Trust, is_other_spelling};
 use crate::archive::audit::{NearPage, main_page};
 use crate::archive::{Listed, PageStatus, html};
 use crate::error::{describe, is_transient};
@@ -41,7 +41,7 @@ impl Auditor<'_> {
         let listing = self.listing;
         let missing = listing.pages.iter().filter(|page| page.is_fixed && page.status == PageStatus::Missing);
         let missing = missing.map(|page| (page.namespace, page.title())).collect_vec();
-        let starts = missing.iter().map(|(namespace, title)| (*namespace, Name::shared_start(title))).unique();
+        let starts = missing.iter().map(|(namespace, title)| (*namespace, ArchiveName::shared_start(title))).unique();
         for (namespace, start) in starts.take(MOST_STARTS) {
             let members = self.client.under(&self.wiki.host, namespace, &start, up_to(MOST_SPELLINGS)).await?;
             self.add_others(members.pages);
@@ -59,7 +59,7 @@ impl Auditor<'_> {
     async fn try_other_spellings(&mut self) -> Result<()> {
         let wiki = self.wiki;
         let typed = wiki.all_prefixes().map(|(prefix, _)| prefix).chain(&wiki.titles).chain(wiki.all_categories());
-        let starts = typed.map(|title| Name::shared_start(title)).unique().take(MOST_STARTS).collect_vec();
+        let starts = typed.map(|title| ArchiveName::shared_start(title)).unique().take(MOST_STARTS).collect_vec();
         let own = self
             .listing
             .prefixes
@@ -128,7 +128,7 @@ impl Auditor<'_> {
             .filter(|page| page.latest().is_some())
             .map(|page| Listed { is_fixed: true, ..page })
             .collect_vec();
-        self.names.extend(pages.iter().map(|page| Name::of(&page.title())));
+        self.names.extend(pages.iter().map(|page| ArchiveName::of(&page.title())));
         self.add_others(pages.clone());
 
         let mut near = self.in_subcategories(categories.iter().map(Listed::title).collect()).await?;
