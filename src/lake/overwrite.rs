@@ -30,7 +30,7 @@ pub struct Overwrite {
 
 /// What shares a manifest. The partition gets its own, so that the next overwrite touches no other partition's.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Group {
+struct ManifestGroup {
     spec_id: i32,
     of_deletes: bool,
     of_this_partition: bool,
@@ -38,16 +38,16 @@ struct Group {
 
 /// The manifests that list a partition's files, taken apart.
 #[derive(Default)]
-struct Listing {
+struct ManifestListing {
     readable: Vec<String>,
     /// Each one's path, and what is wrong with it.
     damaged: BTreeMap<String, String>,
-    entries: BTreeMap<Group, Vec<ManifestEntryRef>>,
+    entries: BTreeMap<ManifestGroup, Vec<ManifestEntryRef>>,
     /// The locations of the partition's own files.
     files: BTreeSet<String>,
 }
 
-impl Listing {
+impl ManifestListing {
     async fn of(partition: &PartitionFiles) -> Result<Self> {
         let mut listing = Self::default();
         for (manifest, contents) in partition.manifests().await? {
@@ -66,7 +66,7 @@ impl Listing {
 
     fn add(&mut self, manifest: &ManifestFile, entry: &ManifestEntryRef, of_this_partition: bool) {
         let of_deletes = entry.content_type() != DataContentType::Data;
-        let group = Group { spec_id: manifest.partition_spec_id, of_deletes, of_this_partition };
+        let group = ManifestGroup { spec_id: manifest.partition_spec_id, of_deletes, of_this_partition };
         self.entries.entry(group).or_default().push(entry.clone());
         self.files.extend(of_this_partition.then(|| entry.file_path().to_owned()));
     }
@@ -81,7 +81,7 @@ impl Change for Overwrite {
             return conflict("the table was dropped and made again");
         }
         let partition = self.read.in_state(table, table.live_manifests(table.snapshot_id()).await?);
-        let (before, mut now) = tokio::try_join!(Listing::of(&self.read), Listing::of(&partition))?;
+        let (before, mut now) = tokio::try_join!(ManifestListing::of(&self.read), ManifestListing::of(&partition))?;
         // An earlier attempt's snapshot may have expired already, but its files are still the partition.
         if self.added.iter().any(|file| now.files.contains(file.file_path())) {
             return Ok(None);
@@ -112,15 +112,15 @@ impl Change for Overwrite {
 }
 
 impl Overwrite {
-    fn group_of_new_files(&self) -> Group {
+    fn group_of_new_files(&self) -> ManifestGroup {
         let spec_id = self.read.table.metadata().default_partition_spec_id();
-        Group { spec_id, of_deletes: false, of_this_partition: true }
+        ManifestGroup { spec_id, of_deletes: false, of_this_partition: true }
     }
 
     async fn write_manifest(
         &self,
         draft: &Draft,
-        group: Group,
+        group: ManifestGroup,
         entries: &[ManifestEntryRef],
         summary: &mut SnapshotSummaryCollector,
     ) -> Result<ManifestFile> {

@@ -86,7 +86,7 @@ impl Lake {
         &self,
         table: &Table,
         stored: &[ListedFile],
-        plan: &mut Plan,
+        plan: &mut ExpiryPlan,
         now: DateTime<Utc>,
     ) -> Result<Expiry> {
         let mut needed = Needed::default();
@@ -134,12 +134,12 @@ impl Lake {
 struct DropSnapshots {
     older_than: Option<Duration>,
     now: DateTime<Utc>,
-    plan: Arc<Mutex<Plan>>,
+    plan: Arc<Mutex<ExpiryPlan>>,
 }
 
 /// What any attempt meant to drop, since any of them may have been applied.
 #[derive(Default)]
-struct Plan {
+struct ExpiryPlan {
     snapshots: Vec<i64>,
     /// Every file of those snapshots. Others may use them too.
     files: BTreeSet<String>,

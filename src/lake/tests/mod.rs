@@ -191,14 +191,14 @@ async fn waiting_changes_share_one_swap_and_each_has_its_own_snapshot() {
 #[tokio::test(start_paused = true)]
 async fn a_conflict_fails_only_its_own_change_and_leaves_none_of_its_files() {
     let world = World::new(Protocol::Pointer).unwrap();
-    let overtaken = SwapScript {
+    let beaten_by_a_rival = SwapScript {
         rival_before: Some(Rival::Put(1)),
         arrivals: 1,
         arrives_late: false,
         rival_after: None,
         reply: Reply::Truth,
     };
-    let lake = world.scripted_lake(Script { swaps: [overtaken].into(), ..Script::default() });
+    let lake = world.scripted_lake(Script { swaps: [beaten_by_a_rival].into(), ..Script::default() });
     let outcomes = put_all(&world, &lake, &[0, 1, 2]).await;
     let kinds = outcomes.iter().map(|(_, outcome)| outcome.as_ref().err().and_then(ErrorKind::of)).collect_vec();
     assert_eq!(kinds, [None, Some(ErrorKind::Conflict), None]);

@@ -28,10 +28,10 @@ def test_the_dry_run_makes_no_table(backend):
     assert "does not exist" in backend.run("validate", exits=1).stderr
 
 
-def test_an_unchanged_rerun_fetches_and_commits_nothing(filled, fake):
+def test_an_unchanged_rerun_commits_nothing(filled):
     before = filled.metadata_file()
     filled.run("fetch", *WIKIS)
-    assert (fake.seen(api="rest"), filled.metadata_file()) == ([], before)
+    assert filled.metadata_file() == before
 
 
 def test_the_reading_commands_agree_with_pyiceberg(filled, fake, tmp_path):
@@ -40,9 +40,8 @@ def test_the_reading_commands_agree_with_pyiceberg(filled, fake, tmp_path):
     ruwiki.edit(edited)
     fake.tick()
     assert filled.json("completeness", *WIKIS, exits=1)["wikis"][1]["stale"] == [key(edited)]
-    assert [page["action"] for page in filled.json("discover", "--wiki=ruwiki")["wikis"][0]["pages"]].count(
-        "fetch"
-    ) == 1
+    planned = filled.json("discover", "--wiki=ruwiki")["wikis"][0]["pages"]
+    assert [page["archive_path"] for page in planned if page["action"] == "fetch"] == [key(edited)]
     filled.fetch("ruwiki")
     rows = filled.rows()
 

@@ -72,7 +72,7 @@ def test_a_run_whose_partition_changed_meanwhile_commits_nothing(backend, fake):
     assert wikis_of_snapshots(backend) == ["dewiki", "bgwiki"]
 
 
-def test_a_commit_whose_reply_is_lost_and_then_overtaken_makes_one_snapshot(remote, catalog_proxy, fake):
+def test_a_commit_whose_reply_is_lost_and_followed_by_another_makes_one_snapshot(remote, catalog_proxy, fake):
     remote.fetch("bgwiki")
     before = remote.metadata_file()
     lost = threading.Event()
