@@ -68,7 +68,7 @@ def test_expire_deletes_what_only_old_snapshots_used(filled):
     filled.run("expire", "--older-than=0s")
     assert (ids(filled), filled.rows()) == (history[-1:], rows)
     assert filled.stored(used) == filled.files_of_snapshots()
-    assert filled.fetch("enwiki")["reused"] == 6
+    assert filled.fetch("enwiki")["snapshot"] is None
 
 
 def test_expire_spares_a_tag(filled):

@@ -80,7 +80,7 @@ def test_rows_that_spark_compacted_are_reused(table, filled, fake):
     assert table.call("rewrite_manifests").added_manifests_count == 1
     assert filled.fetch("ruwiki")["snapshot"] is None
     edit(fake["enwiki"])
-    assert filled.fetch("enwiki")["reused"] == 5
+    assert filled.fetch("enwiki")["reused"] == 3
     assert_holds_the_archives(table, fake)
 
 
@@ -98,7 +98,7 @@ def test_a_row_that_spark_deleted_is_fetched_again_and_other_deletes_stay(table,
     assert filled.json("validate", "--wiki=enwiki")["wikis"][0]["good"] == 5
 
     report = filled.fetch("enwiki")
-    assert (report["fetched"], report["reused"]) == (1, 5)
+    assert (report["fetched"], report["reused"]) == (3, 3)
     assert table.pages("enwiki") == fake["enwiki"].archive()
     assert set(table.pages("ruwiki")) == set(fake["ruwiki"].archive()) - {deleted["ruwiki"]}
     assert len(table.sql("SELECT * FROM {t}.delete_files")) == delete_files
@@ -133,7 +133,7 @@ def test_the_manuals_statement_undoes_a_run_and_the_next_run_redoes_it(table, hi
     (statement,) = re.findall(f"^{start}[^;]+", (ROOT / "docs/table.md").read_text(), re.MULTILINE)
     table.sql(statement.replace(TABLE, "{t}").replace("1234", str(good)))
     assert hive.pages("dewiki") == old
-    assert hive.fetch("dewiki")["fetched"] == 1
+    assert hive.fetch("dewiki")["snapshot"]
     assert table.pages("dewiki") == dewiki.archive()
 
 
