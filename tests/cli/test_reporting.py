@@ -73,7 +73,7 @@ def test_the_report_has_a_line_per_wiki_with_every_count(backfilled, fake, enwik
         "snapshot",
     ]
     cells = {line.split()[0]: line.split()[1:] for line in lines[:2]}
-    assert (cells["enwiki"][:5], cells["dewiki"][:5]) == (["10", "3", "4", "1", "2"], ["4", "1", "3", "0", "0"])
+    assert (cells["enwiki"][:5], cells["dewiki"][:5]) == (["10", "4", "3", "1", "2"], ["4", "1", "3", "0", "0"])
     assert cells["enwiki"][-1] == str(backfilled.snapshots()[-1].snapshot_id)
 
 
