@@ -20,7 +20,7 @@ def alerts(airflow, run):
 @pytest.fixture(scope="module")
 def outage(backfill, airflow, mediawiki):
     """dewiki is down for a whole run. bgwiki has changed. dewiki then comes back, and its task is cleared."""
-    mediawiki["bgwiki"].edit(mediawiki["bgwiki"].titles()[0])
+    mediawiki["bgwiki"].add_facts(mediawiki["bgwiki"].titles()[0])
     mediawiki.take_down("dewiki")
     run = airflow.trigger("outage", wikis=["dewiki", "bgwiki"])
     down = SimpleNamespace(state=run.finish(), tries=tries(run), ending=run.ending("fetch_dewiki"))

@@ -67,6 +67,11 @@ class Wiki:
             self._titles.add(title)
         self.render(title)
 
+    def add_facts(self, title):
+        """An edit that loses nothing of the page as it was laid out."""
+        writer = self.layout.writer((title, next(self._edits)))
+        self.edit(title, f"{self.layout.pages[title].text}\n{bullets(writer, writer.facts(2))}")
+
     def delete(self, title):
         self._act("delete", title=title)
         self._titles.discard(title)
