@@ -13,6 +13,7 @@ from tests.services.collector import Collector
 TRACE, PARENT = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 FETCH = ["fetch", "--wiki", "enwiki"]
 PAGES = 6
+AUDITED = 1  # the header that lies beside them
 STATUS = "http.response.status_code"
 
 
@@ -37,14 +38,14 @@ def test_spans_and_metrics_arrive(docker, collector, protocol, compression):
         "OTEL_EXPORTER_OTLP_COMPRESSION": compression,
     }
     docker.run(*FETCH, env={name: value for name, value in env.items() if value})
-    assert len(collector.wait_for("page", PAGES)) == PAGES
+    assert len(collector.wait_for("page", PAGES + AUDITED)) == PAGES + AUDITED
     assert totals(collector, "dyk.rows", by="outcome")["fetched"] == PAGES
 
 
 def test_spans_arrive_as_json(docker, collector):
     # This collector drops the values of metrics that come as JSON.
     docker.run(*FETCH, env=collector.env | {"OTEL_EXPORTER_OTLP_PROTOCOL": "http/json"})
-    assert len(collector.wait_for("page", PAGES)) == PAGES
+    assert len(collector.wait_for("page", PAGES + AUDITED)) == PAGES + AUDITED
 
 
 def test_the_spans_form_one_tree_under_traceparent(docker, collector):
@@ -57,6 +58,8 @@ def test_the_spans_form_one_tree_under_traceparent(docker, collector):
         ("run", "wiki"): 1,
         ("wiki", "discovery"): 1,
         ("wiki", "page"): PAGES,
+        ("wiki", "audit"): 1,
+        ("audit", "page"): AUDITED,
         ("wiki", "commit"): 1,
     }
 
