@@ -32,6 +32,8 @@ class Metastore(Server):
         self.core_site = hdfs.core_site if hdfs else security(kdc and protection)
         self.hdfs_site = hdfs.hdfs_site if hdfs else {}
         self.hive_site = {
+            # On Derby, more simultaneous calls for a lock than the pool has connections deadlock the metastore.
+            "datanucleus.connectionPool.maxPoolSize": "64",
             "javax.jdo.option.ConnectionURL": f"jdbc:derby:{self.folder}/db;create=true",
             "datanucleus.schema.autoCreateAll": "true",
             "hive.metastore.schema.verification": "false",
