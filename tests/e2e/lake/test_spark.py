@@ -80,7 +80,7 @@ def test_rows_that_spark_compacted_are_reused(table, filled, fake):
     assert table.call("rewrite_manifests").added_manifests_count == 1
     assert filled.fetch("ruwiki")["snapshot"] is None
     edit(fake["enwiki"])
-    assert filled.fetch("enwiki")["reused"] == 3
+    assert filled.fetch("enwiki")["reused"] == 4
     assert_holds_the_archives(table, fake)
 
 

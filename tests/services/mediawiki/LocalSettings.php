@@ -9,6 +9,11 @@ if ( !$wiki ) {
 	exit( "no such wiki\n" );
 }
 
+// The server's memory holds ids from the databases, which are wrong once those have been put back.
+if ( PHP_SAPI !== 'cli' && @unlink( "$state/data/was-reset" ) ) {
+	apcu_clear_cache();
+}
+
 $wgSitename = 'Wikipedia';
 $wgLanguageCode = strtok( $host, '.' );
 $wgServer = "//$host";

@@ -87,6 +87,7 @@ class MediaWiki:
         for folder in ("data", "down"):
             shutil.rmtree(self.state / folder, ignore_errors=True)
         shutil.copytree(self._seed, self.state / "data")
+        (self.state / "data/was-reset").touch()
         (self.state / "down").mkdir()
         self.forget_requests()
         self.wikis = {name: Wiki(self, layout) for name, layout in layouts().items()}
