@@ -17,15 +17,15 @@ use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, Int32Type
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
-use parquet::schema::types::{ColumnPath, SchemaDescriptor};
+use parquet::schema::types::SchemaDescriptor;
 
 use super::schema::{CONTENT_BODY, WIKI_ID};
 use super::seal::Seal;
-use super::summaries;
+use super::{html_column, summaries};
 use crate::archive::{Row, Summarized, Summary};
 use crate::title;
 
-const ZSTD_LEVEL: i32 = 4;
+const USUAL_TAIL_BYTES: usize = 16 << 10;
 
 pub struct Encoded {
     pub bytes: Bytes,
@@ -37,15 +37,13 @@ pub struct Encoded {
 pub fn encode(schema: &Schema, wiki_id: &str, rows: Vec<Row<Summarized>>) -> Result<Encoded> {
     let (html, rows): (Vec<_>, Vec<_>) = rows.into_iter().map(take_html).unzip();
     let columns = parquet_schema(schema)?;
-    let mut writer = SerializedFileWriter::new(vec![], columns.root_schema_ptr(), Arc::new(properties()?))?;
+    let (html, html_metadata) = html_column::encode(columns.column(0), html)?;
+    let buffer = Vec::with_capacity(html.len() + USUAL_TAIL_BYTES);
+    let mut writer = SerializedFileWriter::new(buffer, columns.root_schema_ptr(), Arc::new(properties()))?;
     let mut group = writer.next_row_group()?;
-    let mut html = html.into_iter();
-    for name in columns.columns().iter().map(|column| column.name()) {
-        let column = group.next_column()?.context("the Parquet writer lacks a column")?;
-        match name {
-            CONTENT_BODY => write::<ByteArrayType>(column, &mut html)?,
-            _ => write_small(column, name, wiki_id, &rows)?,
-        }
+    group.append_column(&html, html_metadata)?;
+    for name in columns.columns().iter().skip(1).map(|column| column.name()) {
+        write_small(group.next_column()?.context("the Parquet writer lacks a column")?, name, wiki_id, &rows)?;
     }
     let group = group.close()?;
     writer.append_key_value_metadata(summaries::to_footer(&rows.iter().map(Row::html).collect_vec())?);
@@ -58,10 +56,10 @@ pub fn encode(schema: &Schema, wiki_id: &str, rows: Vec<Row<Summarized>>) -> Res
     Ok(Encoded { bytes, seal, description })
 }
 
-fn take_html(row: Row<Summarized>) -> (Option<ByteArray>, Row<Summary>) {
+fn take_html(row: Row<Summarized>) -> (Option<String>, Row<Summary>) {
     let mut html = None;
     let row = row.map(|page| {
-        html = Some(page.html.into_bytes().into());
+        html = Some(page.html);
         page.summary
     });
     (html, row)
@@ -73,20 +71,17 @@ fn parquet_schema(schema: &Schema) -> Result<SchemaDescriptor> {
     Ok(ArrowSchemaConverter::new().convert(&arrow_schema::Schema::new(html_first.collect_vec()))?)
 }
 
-fn properties() -> Result<WriterProperties> {
-    let html = || ColumnPath::from(CONTENT_BODY);
-    Ok(WriterProperties::builder()
-        .set_compression(Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?))
-        // One page a column: HTML compresses better the more of it zstd sees at once, and page indexes have no use.
-        .set_data_page_size_limit(usize::MAX)
+/// For the small columns.
+fn properties() -> WriterProperties {
+    WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .set_statistics_enabled(EnabledStatistics::Chunk)
+        // Each column is one page, so page indexes have no use.
         .set_offset_index_disabled(true)
         .set_dictionary_enabled(false)
         // The manifest takes its bounds from these statistics.
         .set_statistics_truncate_length(None)
-        // Bounds on the HTML would put whole pages in the manifest.
-        .set_column_statistics_enabled(html(), EnabledStatistics::None)
-        .build())
+        .build()
 }
 
 fn write_small(column: SerializedColumnWriter, name: &str, wiki_id: &str, rows: &[Row<Summary>]) -> Result<()> {
@@ -115,7 +110,6 @@ fn write<T: DataType>(mut column: SerializedColumnWriter, cells: impl Iterator<I
     let definition_levels = cells.iter().map(|cell| i16::from(cell.is_some())).collect_vec();
     let values = cells.into_iter().flatten().collect_vec();
     column.typed::<T>().write_batch(&values, Some(&definition_levels), None)?;
-    drop(values);
     Ok(column.close()?)
 }
 
@@ -153,4 +147,39 @@ fn describe(schema: &Schema, group: &RowGroupMetaData) -> Result<DataFileBuilder
         .upper_bounds(upper_bounds)
         .split_offsets(group.file_offset().map(|offset| vec![offset]));
     Ok(description)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::table::{blueprint, decode};
+
+    /// Each size is a good row with so much HTML, and `None` an error row.
+    fn reads_back(sizes: &[Option<usize>]) -> bool {
+        let row = |(number, size): (usize, &Option<usize>)| match size {
+            Some(size) => Row::good_sample(&number.to_string(), 1, number.to_string().repeat(*size)),
+            None => Row::error_sample(&number.to_string()),
+        };
+        let rows = sizes.iter().enumerate().map(row).collect_vec();
+        let summarized =
+            rows.iter().cloned().map(|row| row.map(|html| Summarized { html, summary: Summary::default() }));
+        let file = encode(&blueprint().unwrap().schema, "enwiki", summarized.collect()).unwrap();
+        decode::file(file.bytes).unwrap() == rows
+    }
+
+    #[test]
+    fn any_mix_of_good_rows_and_error_rows_reads_back() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for rows in [1, 2, 7, 8, 9, 127, 128, 5000] {
+            for errors in [0.0, 0.5, 1.0] {
+                let sizes = (0..rows).map(|_| (random.f64() >= errors).then(|| random.usize(0..100))).collect_vec();
+                assert!(reads_back(&sizes), "{sizes:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_page_larger_than_the_compression_window_reads_back() {
+        assert!(reads_back(&[Some(10), Some(9 << 20), None, Some(0)]));
+    }
 }

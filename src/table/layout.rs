@@ -11,7 +11,7 @@ use itertools::Itertools;
 use crate::archive::Head;
 
 /// A file is full at this much HTML, which is about 1 MB stored. The first edit of a page rewrites one such file.
-/// Smaller files would compress worse, since zstd finds its repeats up to 2 MB back.
+/// Smaller files would compress worse, since zstd finds its repeats anywhere in the file.
 pub const FULL_FILE_HTML: usize = 4 << 20;
 /// Each edit of another page leaves a small file. Over this many are merged.
 const MOST_SMALL_FILES: usize = 3;

@@ -4,11 +4,12 @@
 //! the files of a wiki's next state, and a [`Replacement`] commits them.
 //!
 //! Our data files are small (`layout`), have checksums (`seal`), and end in a tail that tells all about their rows
-//! but the HTML (`encode`, `decode`). Any other file is read through the iceberg crate (`scan`).
+//! but the HTML (`encode`, `html_column`, `decode`). Any other file is read through the iceberg crate (`scan`).
 
 mod decode;
 mod encode;
 mod file;
+mod html_column;
 mod layout;
 mod partition;
 mod replace;
