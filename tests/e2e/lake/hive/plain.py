@@ -78,6 +78,16 @@ def cut(_):
     raise Cut
 
 
+def hold_in(held):
+    """Puts a call into a queue, to be delivered later, and breaks its connection."""
+
+    def hold(call):
+        held.put(call)
+        raise Cut
+
+    return hold
+
+
 def meta_exception(message):
     """Answers a call of ALTER with its second exception, in the metastore's place."""
 

@@ -8,8 +8,7 @@ from hive_metastore.ttypes import (
     UnlockRequest,
 )
 
-from tests.e2e.lake.hive.plain import ALTER, DEAD_AFTER, QUICK_BEATS, at, cut, deliver
-from tests.faults.proxy import Cut
+from tests.e2e.lake.hive.plain import ALTER, DEAD_AFTER, QUICK_BEATS, at, cut, deliver, hold_in
 from tests.program import finish
 from tests.services.lake.server import wait_until
 
@@ -29,12 +28,7 @@ def test_an_alter_that_takes_over_half_a_minute_keeps_the_lock(lake, proxy):
 
 def test_an_alter_that_arrives_after_its_connection_broke_undoes_no_commit(lake, proxy, plain_metastore):
     held = queue.Queue()
-
-    def hold(call):
-        held.put(call)
-        raise Cut
-
-    proxy.on_request = at(ALTER, hold)
+    proxy.on_request = at(ALTER, hold_in(held))
     writer = lake.start("fetch", "--wiki=enwiki", proxy.catalog)
     alter = held.get(timeout=60)
     rival = lake.start("fetch", "--wiki=dewiki")

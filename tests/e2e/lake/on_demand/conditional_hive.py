@@ -5,8 +5,7 @@ import queue
 import pytest
 
 from tests.e2e.lake.hive.conftest import fresh, lake, proxy  # noqa: F401
-from tests.e2e.lake.hive.plain import ALTER, at, deliver, method_of
-from tests.faults.proxy import Cut
+from tests.e2e.lake.hive.plain import ALTER, at, deliver, hold_in, method_of
 from tests.program import finish
 from tests.services.lake.metastore import Metastore
 from tests.services.lake.server import TOOLS
@@ -48,12 +47,7 @@ def test_a_writer_that_takes_no_lock_is_not_undone_by_one_that_does(lake, proxy)
 
 def test_an_alter_that_arrives_after_later_commits_is_rejected(lake, proxy, plain_metastore):
     held = queue.Queue()
-
-    def hold(call):
-        held.put(call)
-        raise Cut
-
-    proxy.on_request = at(ALTER, hold)
+    proxy.on_request = at(ALTER, hold_in(held))
     lake.fetch("enwiki", proxy.catalog, "--property=iceberg.hive.lock-heartbeat-interval-ms=300")
     lake.fetch("dewiki")
     deliver(held.get_nowait(), plain_metastore)
