@@ -1,5 +1,7 @@
 //! How much of a wiki's present state the table holds, and on how many days that was too little.
 
+use std::sync::Arc;
+
 use std::collections::HashMap;
 
 use chrono::NaiveDate;
@@ -21,7 +23,7 @@ pub struct Completeness {
 }
 
 impl Completeness {
-    pub fn of(listing: &[Listed], rows: &StoredRows<Summary>) -> Self {
+    pub fn of(listing: &[Arc<Listed>], rows: &StoredRows<Summary>) -> Self {
         let mut found = Self {
             listed: listing.len(),
             bytes: rows.rows().filter_map(Row::html).map(|summary| summary.bytes).sum(),

@@ -1,6 +1,7 @@
 //! Turns the outcomes of a run's pages into the partition's next state, which is never worse than its last.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
@@ -26,7 +27,7 @@ pub struct Ledger<'a> {
     stored: &'a StoredRows<Summary>,
     intent: Intent,
     /// By listed key. A page that is still to be fetched counts as untried.
-    pages: BTreeMap<String, (Listed, PageOutcome)>,
+    pages: BTreeMap<String, (Arc<Listed>, PageOutcome)>,
     /// The new rows, by the key that each page had when it was fetched.
     written: HashMap<String, Row<Summary>>,
     /// The keys of stored rows that were found up to date, by fetching or not.
@@ -75,7 +76,7 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    fn set(&mut self, page: &Listed, outcome: PageOutcome) {
+    fn set(&mut self, page: &Arc<Listed>, outcome: PageOutcome) {
         self.pages.insert(page.key.clone(), (page.clone(), outcome));
     }
 
@@ -85,7 +86,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Takes a fetched page, and gives the row to write now, if it is a new one.
-    pub fn record(&mut self, listed: &Listed, page: Page) -> Option<Row<Summarized>> {
+    pub fn record(&mut self, listed: &Arc<Listed>, page: Page) -> Option<Row<Summarized>> {
         self.end_streak();
         let stored = self.stored.good(&page.key).filter(|_| !self.intent.refetch);
         if stored.is_some_and(|row| row.rev_id() > Some(page.rev_id)) {
@@ -111,7 +112,7 @@ impl<'a> Ledger<'a> {
         Some(row.map(|summary| Summarized { html, summary }))
     }
 
-    pub fn record_failure(&mut self, listed: &Listed, failure: PageFailure) {
+    pub fn record_failure(&mut self, listed: &Arc<Listed>, failure: PageFailure) {
         match failure.kind {
             FailureKind::Transient | FailureKind::Blocked => self.streak.push(failure.kind),
             _ => self.end_streak(),
@@ -137,7 +138,7 @@ impl<'a> Ledger<'a> {
         has_blocked_page && (!has_fetched_page || is_streak_blocked)
     }
 
-    pub fn failures(&self) -> impl Iterator<Item = (&Listed, &PageFailure)> {
+    pub fn failures(&self) -> impl Iterator<Item = (&Arc<Listed>, &PageFailure)> {
         self.pages.values().filter_map(|(page, outcome)| match outcome {
             PageOutcome::Failed(failure) => Some((page, failure)),
             _ => None,
@@ -213,7 +214,7 @@ impl<'a> Ledger<'a> {
         })
     }
 
-    pub fn close(&self, failed_before: &FailedPages, listed_at: DateTime<Utc>) -> Settlement {
+    pub fn close(self, failed_before: &FailedPages, listed_at: DateTime<Utc>) -> Settlement {
         let mut kept = self.kept_rows();
         let mut new_errors = vec![];
         let mut failed = vec![];
@@ -241,21 +242,21 @@ impl<'a> Ledger<'a> {
         Settlement {
             counts: self.counts(),
             changed: !is_unchanged,
-            pages: self.pages.values().map(|(page, _)| page.clone()).collect(),
             kept: kept.into_iter().map(label).collect(),
-            written: self.written.values().cloned().collect(),
             new_errors,
             failures: self.failures().map(|(page, failure)| (page.key.clone(), failure.clone())).collect(),
             is_blocked: self.is_blocked(),
             watermarks: self.watermarks(listed_at, &failed),
             failed,
+            pages: self.pages.into_values().map(|(page, _)| page).collect(),
+            written: self.written.into_values().collect(),
         }
     }
 
     /// A row of another revision, or one in `failed`, is fetched next time anyway, and so need not hold the mark back.
     fn watermarks(&self, listed_at: DateTime<Utc>, failed: &FailedPages) -> Watermarks {
         let touched = |page: &Listed| page.latest().map(|latest| latest.touched.timestamp());
-        let is_unverified = |(page, outcome): &&(Listed, PageOutcome)| match outcome {
+        let is_unverified = |(page, outcome): &&(Arc<Listed>, PageOutcome)| match outcome {
             PageOutcome::Reused => false,
             PageOutcome::Fetched { at } => touched(page) >= Some(at.timestamp()),
             PageOutcome::Failed(_) => {

@@ -1,6 +1,7 @@
 //! The rules that keep a run from losing pages or facts.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -54,7 +55,7 @@ pub struct Unlisted {
 
 impl Unlisted {
     pub fn find(wiki: &Wiki, listing: &Listing, stored: &StoredRows<Summary>) -> Self {
-        let listed: HashSet<_> = listing.pages.iter().flat_map(Listed::keys).collect();
+        let listed: HashSet<_> = listing.pages.iter().flat_map(|page| page.keys()).collect();
         let summaries = stored.good_rows().filter_map(|row| row.html());
         let omitted: HashSet<_> = summaries.flat_map(|summary| &summary.omitted).map(|page| title::key(page)).collect();
         let mut unlisted = Self::default();
@@ -84,12 +85,12 @@ impl Unlisted {
             if page.status == PageStatus::Missing {
                 self.reasons.insert(key, Reason::Gone);
             } else if let Some(&place) = places.get(&page.key) {
-                listing.pages[place].former_keys.push(key);
+                Arc::make_mut(&mut listing.pages[place]).former_keys.push(key);
             } else if wiki.excludes(&page.key) {
                 self.reasons.insert(key, Reason::Excluded);
             } else if is_matched || !has_new_entry {
                 places.insert(page.key.clone(), listing.pages.len());
-                listing.pages.push(page);
+                listing.pages.push(page.into());
             } else {
                 self.reasons.insert(key, Reason::NotInEntry);
             }

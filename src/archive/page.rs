@@ -1,5 +1,7 @@
 //! What a wiki says about its pages.
 
+use std::sync::Arc;
+
 use chrono::{DateTime, Utc};
 
 use super::Summarized;
@@ -9,8 +11,8 @@ use crate::wikis::Pattern;
 /// What a wiki's entry finds.
 #[derive(Debug, Default)]
 pub struct Listing {
-    /// The archive, by key, each page once.
-    pub pages: Vec<Listed>,
+    /// The archive, by key, each page once. The plan, the ledger and the audit share these, which may be 20,000.
+    pub pages: Vec<Arc<Listed>>,
     /// The pages that were listed along the way, and that the entry does not take.
     pub others: Vec<Listed>,
     pub prefixes: Vec<Prefix>,

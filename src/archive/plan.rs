@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
@@ -23,17 +24,17 @@ pub struct Intent {
 /// Every listed page, in exactly one of three lists.
 #[derive(Debug, Default)]
 pub struct Plan {
-    pub reuse: Vec<Listed>,
-    pub fetch: Vec<Listed>,
+    pub reuse: Vec<Arc<Listed>>,
+    pub fetch: Vec<Arc<Listed>>,
     /// Titles that stand for no page.
-    pub missing: Vec<Listed>,
+    pub missing: Vec<Arc<Listed>>,
 }
 
 impl Plan {
     /// `is_current` says whether a page's stored row may be reused.
-    pub fn new(pages: Vec<Listed>, is_current: impl Fn(&Listed) -> bool) -> Self {
+    pub fn new(pages: impl IntoIterator<Item = impl Into<Arc<Listed>>>, is_current: impl Fn(&Listed) -> bool) -> Self {
         let mut plan = Self::default();
-        for page in pages {
+        for page in pages.into_iter().map(Into::into) {
             match page.latest() {
                 None => plan.missing.push(page),
                 Some(_) if is_current(&page) => plan.reuse.push(page),
@@ -56,7 +57,7 @@ impl Plan {
     /// Moves the pages that failed last time to the end. They are shuffled, so that five that always fail
     /// cannot make every run give up before the same sixth.
     pub fn postpone_failed(&mut self, stored: &StoredRows<Summary>, failed: &FailedPages, random: &mut fastrand::Rng) {
-        let has_failed = |page: &mut Listed| {
+        let has_failed = |page: &mut Arc<Listed>| {
             let error = stored.get(&page.key).and_then(Row::error);
             error.is_some_and(|cause| cause != PageFailure::UNTRIED) || failed.contains(&page.key)
         };
@@ -179,7 +180,7 @@ mod tests {
         let stored =
             StoredRows::new(vec![Row::error_sample("A"), Row::good_sample("B", 1, Summary::default()), untried]);
         let failed = FailedPages::parse(&FailedPages::of(["B"].into_iter()).to_string());
-        let mut plan = Plan::new(["A", "B", "C", "D"].map(|key| Listed::sample(key, 2, 0)).into(), |_| false);
+        let mut plan = Plan::new(["A", "B", "C", "D"].map(|key| Listed::sample(key, 2, 0)), |_| false);
         plan.postpone_failed(&stored, &failed, &mut fastrand::Rng::with_seed(1));
         assert_eq!([&plan.fetch[0].key, &plan.fetch[1].key], ["C", "D"]);
     }

@@ -48,8 +48,13 @@ pub struct SyncState {
 }
 
 impl Audited {
-    pub fn new<Html>(audit: &Audit, memory: AuditMemory, wiki: &Wiki, rows: &[Row<Html>]) -> Self {
-        Self { audit: audit.abridged(), rows: rows_fingerprint(rows), entry: entry_fingerprint(wiki), memory }
+    pub fn new<Html>(audit: &Audit, memory: AuditMemory, wiki: &Wiki, rows: &[&Row<Html>]) -> Self {
+        Self {
+            audit: audit.abridged(),
+            rows: rows_fingerprint(rows.iter().copied()),
+            entry: entry_fingerprint(wiki),
+            memory,
+        }
     }
 
     fn is_of<Html>(&self, wiki: &Wiki, rows: &[Row<Html>]) -> bool {
@@ -58,8 +63,8 @@ impl Audited {
 }
 
 impl SyncState {
-    pub fn new<Html>(watermarks: Watermarks, most_pages: usize, wiki: &Wiki, rows: &[Row<Html>]) -> Self {
-        Self { rows: rows_fingerprint(rows), entry: entry_fingerprint(wiki), watermarks, most_pages }
+    pub fn new<Html>(watermarks: Watermarks, most_pages: usize, wiki: &Wiki, rows: &[&Row<Html>]) -> Self {
+        Self { rows: rows_fingerprint(rows.iter().copied()), entry: entry_fingerprint(wiki), watermarks, most_pages }
     }
 }
 
@@ -122,12 +127,12 @@ fn entry_fingerprint(wiki: &Wiki) -> String {
 }
 
 /// Of the good rows, in any order.
-fn rows_fingerprint<Html>(rows: &[Row<Html>]) -> String {
+fn rows_fingerprint<'a, Html: 'a>(rows: impl IntoIterator<Item = &'a Row<Html>>) -> String {
     let hash = |row: &Row<Html>| {
         let fetched_at = row.fetched_at.map_or(0, |time| time.timestamp_micros());
         Some(XxHash3_64::oneshot(format!("{}|{}|{fetched_at}", row.archive_path, row.rev_id()?).as_bytes()))
     };
-    format!("{:016x}", rows.iter().filter_map(hash).fold(0, u64::wrapping_add))
+    format!("{:016x}", rows.into_iter().filter_map(hash).fold(0, u64::wrapping_add))
 }
 
 /// A long value goes on in `<name>.2`, `<name>.3` and so on.
@@ -178,7 +183,7 @@ mod tests {
     fn a_complete_verdict_holds_only_for_the_rows_that_were_audited() {
         let wiki = Wiki::built_in("thwiki");
         let rows = [Row::good_sample("A", 1, ())];
-        let audited = Audited::new(&Audit::new(vec![], None), AuditMemory::default(), &wiki, &rows);
+        let audited = Audited::new(&Audit::new(vec![], None), AuditMemory::default(), &wiki, &rows.each_ref());
         let record = WikiRecord { audited: Some(audited), ..WikiRecord::default() };
         assert!(record.audit(&wiki, &rows).is_some());
         assert!(record.audit(&wiki, &[Row::good_sample("A", 2, ())]).is_none());

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Add;
+use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -54,7 +55,7 @@ pub struct Settlement {
     pub counts: Counts,
     /// Whether any row differs from what the table holds.
     pub changed: bool,
-    pub pages: Vec<Listed>,
+    pub pages: Vec<Arc<Listed>>,
     /// Stored rows, good or not, labelled as the entry says.
     pub kept: Vec<Row<Summary>>,
     pub written: Vec<Row<Summary>>,
@@ -67,8 +68,8 @@ pub struct Settlement {
 }
 
 impl Settlement {
-    pub fn good_rows(&self) -> Vec<Row<Summary>> {
-        self.kept.iter().chain(&self.written).filter(|row| row.is_good()).cloned().collect()
+    pub fn good_rows(&self) -> Vec<&Row<Summary>> {
+        self.kept.iter().chain(&self.written).filter(|row| row.is_good()).collect()
     }
 
     /// The pages that had a good row, and have none now.

@@ -1,5 +1,6 @@
 //! `discover`: a dry run of `fetch`. It audits each wiki's entry, and shows what would be added and removed.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -116,9 +117,10 @@ impl Discover {
         report.note_plan(&situation, &plan);
 
         let omitted = situation.unlisted.leaving_for(Reason::NoLongerOmitted).into_iter().cloned().collect_vec();
-        let pages = [situation.listing.pages.clone(), client.look_up(&wiki.host, &omitted).await?].concat();
+        let mut pages = situation.listing.pages.clone();
+        pages.extend(client.look_up(&wiki.host, &omitted).await?.into_iter().map(Arc::new));
         let current = pages.iter().filter(|page| situation.is_current(page) || omitted.contains(&page.key));
-        let rows = current.filter_map(|page| situation.stored.good(&page.key)).cloned().collect_vec();
+        let rows = current.filter_map(|page| situation.stored.good(&page.key)).collect_vec();
         let archive = audit::archive_pages(&pages, &rows);
         let auditor = Auditor::of_sample(client, wiki, &situation.listing, archive, partition.as_ref()).await?;
         let (audit, _) = auditor.run(situation.audit_memory.clone()).await?;
@@ -129,7 +131,7 @@ impl Discover {
 
 impl Discovered {
     fn note_plan(&mut self, situation: &Situation, plan: &Plan) {
-        let is_stored = |page: &&Listed| situation.stored.good(&page.key).is_some();
+        let is_stored = |page: &&Arc<Listed>| situation.stored.good(&page.key).is_some();
         let planned = |action, page: &Listed| Planned { archive_path: page.key.clone(), rev_id: page.rev_id(), action };
         let actions = [("fetch", &plan.fetch), ("reuse", &plan.reuse), ("missing", &plan.missing)];
         let pages = actions.into_iter().flat_map(|(action, pages)| pages.iter().map(move |page| planned(action, page)));

@@ -12,6 +12,7 @@ use super::report::Outcome;
 use super::usage::Rejected;
 use super::{Cli, OutputFlags, environment, interrupt, termination};
 use crate::error::{classify_io, describe};
+use crate::memory;
 use crate::telemetry::{Telemetry, progress};
 
 /// How long a commit that is under way may go on after a signal.
@@ -36,6 +37,7 @@ pub fn run() -> ! {
 
 /// Runs a command's work. However it ends, the output, the logs, the termination log and the trace all say so.
 async fn supervise(command: &str, flags: &OutputFlags, work: impl Future<Output = Result<Outcome>>) -> Exit {
+    memory::trim_periodically();
     let telemetry = Telemetry::start(flags.log_format);
     let span = telemetry.run_span(command);
     let result = until_signal(work).instrument(span.clone()).await;

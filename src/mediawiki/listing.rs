@@ -70,7 +70,7 @@ impl Client {
             _ => vec![],
         };
         listing.others.retain(|page| !found.pages.contains_key(&page.key));
-        listing.pages = found.pages.into_values().collect();
+        listing.pages = found.pages.into_values().map(Into::into).collect();
         Ok(listing)
     }
 }

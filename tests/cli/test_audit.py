@@ -99,6 +99,14 @@ def test_every_kind_of_finding_can_be_dismissed(program, fake, kind, alarm):
     program.run("validate", "--wiki", "dewiki")
 
 
+@pytest.mark.parametrize("command", ["discover", "fetch"])
+def test_a_finding_quotes_a_page_without_asking_for_it_again(program, fake, command):
+    wiki_id, _ = nominations_match_the_pattern(fake)
+    (finding,) = program.json(command, "--wiki", wiki_id, exits=1)["wikis"][0]["audit"]["findings"]
+    assert finding["sentences"]
+    assert [request.title for request in fake.seen(api="rest")].count(finding["titles"][0]) == 1
+
+
 def test_discover_leads_with_the_verdict_and_shows_sentences_and_no_list_of_titles(backfilled, fake):
     fake["dewiki"].edit(NEW_PAGE)
     text = backfilled.run("discover", "--wiki", "dewiki", exits=1).stdout

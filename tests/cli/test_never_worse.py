@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from tests.cli import tables
 from tests.fakewiki import burst, faults, key, parsoid
 from tests.fakewiki.answer import json_answer
 from tests.program import finish
@@ -186,6 +187,18 @@ def test_only_the_page_that_lost_its_facts_is_held_back(program, fake, enwiki, v
     assert program.pages("enwiki") == expected | {key(edited): enwiki.archive()[key(edited)]}
     program.fetch("enwiki", "--allow-shrink")
     assert program.pages("enwiki") == enwiki.archive()
+
+
+def test_a_blanked_page_is_held_back_wherever_it_lies_in_a_large_wiki_that_changed_whole(program, fake, enwiki):
+    bodies = {title: tables.facts(1_000_000, title) for title in sorted(enwiki.grow(36))}
+    for title, body in bodies.items():
+        enwiki.edit(title, body)
+    program.fetch("enwiki")
+    blanked = list(bodies)[::7]
+    for title, body in bodies.items():
+        enwiki.edit(title, "" if title in blanked else f"{body}<p>More.</p>")
+    failures = program.fetch("enwiki", exits=1)["failures"]
+    assert sorted(failure["archive_path"] for failure in failures) == sorted(map(key, blanked))
 
 
 @pytest.mark.parametrize("nights", [1, 2])

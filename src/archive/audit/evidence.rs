@@ -1,6 +1,7 @@
 //! From all that the audit saw to its findings, and to the one entry that settles them.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -16,7 +17,7 @@ use crate::wikis::{Pattern, Source, Structure, Wiki, quoted_list};
 /// A page that the entry takes.
 #[derive(Clone)]
 pub struct ArchivePage {
-    pub listed: Listed,
+    pub listed: Arc<Listed>,
     /// `None` where it has not been read.
     pub summary: Option<Summary>,
 }
@@ -190,7 +191,8 @@ impl Evidence<'_> {
             avoid.remove(title);
         }
         for (category, members) in self.categories.iter().sorted() {
-            if members.iter().any(|title| titles.contains(title)) && !members.iter().any(|title| avoid.contains(title))
+            let members: HashSet<_> = members.iter().collect();
+            if titles.iter().any(|title| members.contains(title)) && !members.iter().any(|&title| avoid.contains(title))
             {
                 titles.retain(|title| !members.contains(title));
                 wiki.categories.push(category.clone());
@@ -220,7 +222,7 @@ impl Evidence<'_> {
         }
         let fixed = self.listing.pages.iter().filter(|page| page.is_fixed);
         if fixed.clone().any(|page| page.latest().is_none()) {
-            wiki.titles = fixed.filter(|page| page.latest().is_some()).map(Listed::title).collect();
+            wiki.titles = fixed.filter(|page| page.latest().is_some()).map(|page| page.title()).collect();
         }
     }
 }

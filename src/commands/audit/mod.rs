@@ -8,6 +8,7 @@ mod search;
 mod text;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 use futures::{StreamExt, stream};
@@ -31,7 +32,7 @@ const READING_AT_ONCE: usize = 3;
 const ONE_SET: u64 = 2500;
 
 /// The pages with their summaries, where these rows have one.
-pub fn archive_pages(pages: &[Listed], rows: &[Row<Summary>]) -> Vec<ArchivePage> {
+pub fn archive_pages(pages: &[Arc<Listed>], rows: &[&Row<Summary>]) -> Vec<ArchivePage> {
     let summaries: HashMap<_, _> = rows.iter().filter_map(|row| Some((&row.archive_path, row.html()?))).collect();
     let summary = |page: &Listed| page.keys().find_map(|key| summaries.get(key)).map(|&summary| summary.clone());
     pages.iter().map(|page| ArchivePage { listed: page.clone(), summary: summary(page) }).collect()
@@ -127,7 +128,7 @@ impl<'a> Auditor<'a> {
         let mut near = self.in_subcategories(self.listing.subcategories.clone()).await?;
         let is_under_prefix = |title: &str| self.listing.prefixes.iter().any(|prefix| title.starts_with(&prefix.text));
         near.extend(self.others_where(is_under_prefix, &Nearness::UnderPrefix));
-        let existing = self.listing.pages.iter().filter(|page| page.latest().is_some()).collect_vec();
+        let existing = self.listing.pages.iter().map(Arc::as_ref).filter(|page| page.latest().is_some()).collect_vec();
         let areas = self.listing.prefixes.iter().map(Area::of_prefix).chain(Area::around(&existing)).collect_vec();
         near.extend(self.in_areas(areas, &Nearness::Beside).await?);
         self.judge(near).await?;

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 use futures::TryStreamExt;
@@ -9,7 +10,7 @@ use itertools::Itertools;
 
 use crate::archive::audit::{ArchivePage, Fullness, Judgement, ShownFacts, main_page, sentences, shapes};
 use crate::archive::facts::PageKind;
-use crate::archive::{FailureKind, IndexLink, Listed, Page, Summary, html, title_hash};
+use crate::archive::{FailureKind, IndexLink, Listed, Page, Row, Summary, html, title_hash};
 use crate::error::ErrorKind;
 use crate::mediawiki::{Client, FetchError};
 use crate::table::Partition;
@@ -38,7 +39,7 @@ pub async fn fetch(client: &Client, wiki: &Wiki, listed: &Listed) -> Result<Opti
 
 /// A page whose facts count as shown, and which has not been read yet.
 struct Unread {
-    listed: Listed,
+    listed: Arc<Listed>,
     is_in_table: bool,
     transcluded: Vec<u32>,
 }
@@ -50,6 +51,8 @@ pub struct Reader<'a> {
     pub archive: Vec<ArchivePage>,
     unread: Vec<Unread>,
     shown: ShownFacts,
+    /// A few sentences of each page that was fetched in place of a stored row, by key.
+    quotes: HashMap<String, Vec<String>>,
     spare_fetches: usize,
     /// Title hashes of the pages that the table has, or will have, besides the listed ones: the omitted and the missing.
     expected: HashSet<u32>,
@@ -82,6 +85,7 @@ impl<'a> Reader<'a> {
             unread: in_table.collect(),
             archive,
             shown: ShownFacts::default(),
+            quotes: HashMap::new(),
             spare_fetches: SPARE_FETCHES,
             expected: HashSet::new(),
             near_indexes: vec![],
@@ -97,7 +101,7 @@ impl<'a> Reader<'a> {
             .sorted_by_key(|page| Reverse(page.latest().map(|latest| latest.length)))
             .collect_vec();
         self.add_to_fetch(&lacking);
-        let shapes = shapes(&lacking.iter().map(Listed::title).collect_vec());
+        let shapes = shapes(&lacking.iter().map(|page| page.title()).collect_vec());
         for shape in shapes.iter().unique().take(MOST_SAMPLED_SHAPES) {
             let family =
                 lacking.iter().zip(&shapes).filter(|(_, theirs)| *theirs == shape).map(|(page, _)| page).collect_vec();
@@ -112,7 +116,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn add_to_fetch(&mut self, pages: &[Listed]) {
+    fn add_to_fetch(&mut self, pages: &[Arc<Listed>]) {
         self.unread.extend(pages.iter().map(|page| Unread {
             listed: page.clone(),
             is_in_table: false,
@@ -122,7 +126,8 @@ impl<'a> Reader<'a> {
 
     /// These pages go into the offered entry, so their twins must not.
     pub fn expect(&mut self, missing: &[Listed]) {
-        let new = missing.iter().filter(|page| self.expected.insert(title_hash(&page.key))).cloned().collect_vec();
+        let new = missing.iter().filter(|page| self.expected.insert(title_hash(&page.key)));
+        let new = new.cloned().map(Arc::new).collect_vec();
         self.add_to_fetch(&new);
     }
 
@@ -152,14 +157,15 @@ impl<'a> Reader<'a> {
         if self.expected.contains(&title_hash(&key)) {
             return Ok(Judgement::Unwanted);
         }
-        if matches!(self.shown.judge(&blocks, is_of_a_series), Judgement::Missing(_)) {
+        let mut judgement = self.shown.judge(&blocks, is_of_a_series);
+        if matches!(judgement, Judgement::Missing(_)) {
             let (in_table, elsewhere): (Vec<_>, Vec<_>) =
                 ranked.into_iter().skip(LIKELIEST).partition(|(_, is_in_table)| *is_in_table);
             let spent = elsewhere.len().min(self.spare_fetches);
             self.spare_fetches -= spent;
             self.read(&in_table.iter().chain(&elsewhere[..spent]).map(|(key, _)| key.clone()).collect()).await?;
+            judgement = self.shown.judge(&blocks, is_of_a_series);
         }
-        let judgement = self.shown.judge(&blocks, is_of_a_series);
         if matches!(judgement, Judgement::Missing(_)) {
             self.shown.add(&blocks);
             self.expected.insert(title_hash(&key));
@@ -170,13 +176,14 @@ impl<'a> Reader<'a> {
     /// While a page fails, nobody can tell whether it shows the facts of one with the same numbers.
     fn is_twin_of_failed(&self, key: &str) -> bool {
         let numbers = title::numbers(key);
-        let is_unread = |page: &ArchivePage| self.unread.iter().any(|unread| unread.listed.key == page.listed.key);
-        let mut failed = self.archive.iter().filter(|page| page.summary.is_none() && page.listed.latest().is_some());
-        !numbers.is_empty() && failed.any(|page| title::numbers(&page.listed.key) == numbers && !is_unread(page))
+        let unread: HashSet<_> = self.unread.iter().map(|page| &page.listed.key).collect();
+        let lacking = self.archive.iter().filter(|page| page.summary.is_none() && page.listed.latest().is_some());
+        let mut failed = lacking.map(|page| &page.listed.key).filter(|key| !unread.contains(key));
+        !numbers.is_empty() && failed.any(|key| title::numbers(key) == numbers)
     }
 
     /// The unread pages' keys, and whether the table has each. First is one that transcludes this page, then those that
-    /// share its first numbers, then the fixed titles and the newest pages.
+    /// share its first numbers, then those with no other number, as an archive's root is, then the last edited.
     fn ranked_for(&self, key: &str) -> Vec<(String, bool)> {
         let numbers = title::numbers(key);
         let hash = title_hash(key);
@@ -210,9 +217,11 @@ impl<'a> Reader<'a> {
     }
 
     fn take_fetched(&mut self, listed: &Listed, html: &str, mut summary: Summary) {
+        let blocks = html::blocks(html);
         if summary.kind != PageKind::Discussion {
-            self.shown.add(&html::blocks(html));
+            self.shown.add(&blocks);
         }
+        self.quotes.insert(listed.key.clone(), sentences(&blocks));
         // A real run would fetch the omitted pages, so they are neither missing nor a reason to call this truncated.
         self.expected.extend(summary.omitted.drain(..).map(|title| title_hash(&title)));
         if let Some(page) = self.archive.iter_mut().find(|page| page.listed.key == listed.key) {
@@ -220,12 +229,18 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// A few sentences of each of these pages of the archive.
+    /// A few sentences of each of these pages of the archive. It costs no request.
     pub async fn quote(&self, keys: HashSet<String>) -> Result<HashMap<String, Vec<String>>> {
         let mut quotes = HashMap::new();
-        for page in self.archive.iter().filter(|page| keys.contains(&page.listed.key) && page.summary.is_some()) {
-            if let Some(fetched) = fetch(self.client, self.wiki, &page.listed).await? {
-                quotes.insert(page.listed.key.clone(), sentences(&html::blocks(&fetched.body.html)));
+        for ArchivePage { listed, .. } in
+            self.archive.iter().filter(|page| page.summary.is_some() && keys.contains(&page.listed.key))
+        {
+            if let Some(fetched) = self.quotes.get(&listed.key) {
+                quotes.insert(listed.key.clone(), fetched.clone());
+            } else if let Some(partition) = self.partition {
+                let rows: Vec<_> = partition.rows_of(listed.keys().cloned().collect())?.try_collect().await?;
+                let html = rows.iter().find_map(Row::html);
+                quotes.extend(html.map(|html| (listed.key.clone(), sentences(&html::blocks(html)))));
             }
         }
         Ok(quotes)

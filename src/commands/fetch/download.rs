@@ -1,21 +1,20 @@
 //! Fetches one wiki's pages, and hands each new row to the writer as it comes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-use futures::TryStreamExt;
 use itertools::Itertools;
 use tokio::sync::SemaphorePermit;
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
-use crate::archive::losses::Links;
+use super::loss_watch::LossWatch;
 use crate::archive::{FailureKind, Ledger, Listed, Page, PageFailure, PageStatus, Plan};
 use crate::commands::planning::Situation;
 use crate::error::ErrorKind;
 use crate::mediawiki::{Client, FetchError};
-use crate::table::{Partition, PartitionWriter};
+use crate::table::PartitionWriter;
 use crate::telemetry::progress;
 use crate::wikis::Wiki;
 
@@ -26,24 +25,10 @@ pub struct Download<'a, 'run> {
     pub client: &'a Arc<Client>,
     pub wiki: &'a Wiki,
     pub situation: &'a Situation,
-    pub partition: &'a Partition,
     pub ledger: &'a mut Ledger<'run>,
     pub writer: &'a mut PartitionWriter,
     /// `None` where no loss is looked for.
-    pub losses: Option<LossWatch>,
-}
-
-/// Looks out for pages that lose most of their links.
-#[derive(Default)]
-pub struct LossWatch {
-    /// The stored pages that this run fetches. Their links are read only once one of them turns out changed.
-    watched: HashSet<String>,
-    before: HashMap<String, Links>,
-    /// The stored pages that changed, and the links of all pages that are new or changed.
-    changed: HashSet<String>,
-    after: Links,
-    /// Pages that are not written until it is known whether their lost links are elsewhere.
-    doubtful: Vec<(Listed, Links)>,
+    pub losses: Option<LossWatch<'a>>,
 }
 
 impl Download<'_, '_> {
@@ -60,11 +45,9 @@ impl Download<'_, '_> {
     }
 
     /// A page keeps its slot until the writer has room for it, which is what bounds memory.
-    async fn fetch(&mut self, pages: &[Listed], mut turn: Option<SemaphorePermit<'_>>) -> Result<()> {
+    async fn fetch(&mut self, pages: &[Arc<Listed>], mut turn: Option<SemaphorePermit<'_>>) -> Result<()> {
         if let Some(watch) = &mut self.losses {
-            watch.watched.extend(
-                pages.iter().filter_map(|page| self.ledger.stored_row(page)).map(|row| row.archive_path.clone()),
-            );
+            watch.expect(pages.iter().filter_map(|page| self.ledger.stored_row(page)));
         }
         let mut progress = progress::Pages::expect(pages.len());
         let mut waiting = pages.iter().cloned();
@@ -100,18 +83,13 @@ impl Download<'_, '_> {
         }
     }
 
-    async fn take(&mut self, listed: &Listed, page: Page) -> Result<()> {
-        if let Some(watch) = &mut self.losses {
-            let stored = self.ledger.stored_row(listed);
-            if stored.and_then(|row| row.html()).is_none_or(|summary| summary.hash != page.body.summary.hash) {
-                let stored_key = stored.map(|row| row.archive_path.as_str());
-                if let Some(lost) = watch.see(self.partition, stored_key, &page).await? {
-                    watch.doubtful.push((listed.clone(), lost));
-                    let cause = "it lost most of its links to articles, and no other page has them";
-                    self.ledger.record_failure(listed, PageFailure::new(FailureKind::HeldBack, cause));
-                    return Ok(());
-                }
-            }
+    async fn take(&mut self, listed: &Arc<Listed>, page: Page) -> Result<()> {
+        if let Some(watch) = &mut self.losses
+            && watch.doubts(listed, self.ledger.stored_row(listed), &page.body).await?
+        {
+            let cause = "it lost most of its links to articles, and no other page has them";
+            self.ledger.record_failure(listed, PageFailure::new(FailureKind::HeldBack, cause));
+            return Ok(());
         }
         match self.ledger.record(listed, page) {
             Some(row) => self.writer.write(row).await,
@@ -144,7 +122,7 @@ impl Download<'_, '_> {
             let pages =
                 self.client.look_up(&self.wiki.host, &titles).await?.into_iter().unique_by(|page| page.key.clone());
             let pages = pages.filter(|page| !self.ledger.has(&page.key) && !self.wiki.excludes(&page.key));
-            let mut plan = Plan::new(pages.collect(), |page| self.situation.is_current(page));
+            let mut plan = Plan::new(pages, |page| self.situation.is_current(page));
             // A call of a template that does not exist leaves nothing out.
             plan.missing.clear();
             self.ledger.add(&plan);
@@ -164,47 +142,11 @@ impl Download<'_, '_> {
     /// An archive's front page hands its facts on to a dated page every month. Such a page is fetched again and taken,
     /// which costs a request and keeps no page waiting in memory.
     async fn settle_doubtful(&mut self) -> Result<()> {
-        let Some(LossWatch { mut doubtful, changed, after, .. }) = self.losses.take() else { return Ok(()) };
-        doubtful.iter_mut().for_each(|(_, lost)| lost.remove(&after));
-        if doubtful.iter().any(|(_, lost)| lost.is_many()) {
-            let staying = self.situation.listing.pages.iter().filter_map(|page| self.ledger.stored_row(page));
-            let unchanged = staying.map(|row| row.archive_path.clone()).filter(|key| !changed.contains(key));
-            let mut rows = self.partition.rows_of(unchanged.collect())?;
-            while let Some(row) = rows.try_next().await? {
-                let links = Links::of(row.html().map_or("", String::as_str));
-                doubtful.iter_mut().for_each(|(_, lost)| lost.remove(&links));
-            }
-        }
-        let cleared = doubtful.into_iter().filter(|(_, lost)| !lost.is_many()).map(|(page, _)| page).collect();
+        let Some(watch) = self.losses.take() else { return Ok(()) };
+        let staying = self.situation.listing.pages.iter().filter_map(|page| self.ledger.stored_row(page));
+        let cleared = watch.cleared(staying.map(|row| row.archive_path.clone())).await?;
         let plan = Plan { fetch: cleared, ..Plan::default() };
         self.ledger.add(&plan);
         self.fetch(&plan.fetch, None).await
-    }
-}
-
-impl LossWatch {
-    /// Takes a page that is new or changed, and gives the links that it lost, if those are most of them.
-    async fn see(&mut self, partition: &Partition, stored_key: Option<&str>, page: &Page) -> Result<Option<Links>> {
-        let links = Links::of(&page.body.html);
-        let mut lost = None;
-        if let Some(key) = stored_key {
-            self.read_watched(partition).await?;
-            self.changed.insert(key.into());
-            lost = self.before.remove(key).and_then(|before| before.lost_in(&links));
-        }
-        self.after.add(links);
-        Ok(lost)
-    }
-
-    /// A damaged row has nothing to lose, and must not stand in the way of its repair.
-    async fn read_watched(&mut self, partition: &Partition) -> Result<()> {
-        if self.watched.is_empty() {
-            return Ok(());
-        }
-        let read = partition.rows_of(std::mem::take(&mut self.watched))?.try_for_each(|row| {
-            self.before.insert(row.archive_path.clone(), Links::of(row.html().map_or("", String::as_str)));
-            std::future::ready(Ok(()))
-        });
-        read.await.or_else(|error| if ErrorKind::of(&error) == Some(ErrorKind::Corrupt) { Ok(()) } else { Err(error) })
     }
 }

@@ -1,7 +1,10 @@
-//! `fetch`: its flags and its report. `run` tells one wiki's way, and `download` gets its pages.
+//! `fetch`: its flags and its report. `run` tells one wiki's way, `turns` when it may take each step.
+//! `download` gets its pages, and `loss_watch` holds back those that have lost their facts.
 
 mod download;
+mod loss_watch;
 mod run;
+mod turns;
 
 use anyhow::Result;
 use clap::Args;

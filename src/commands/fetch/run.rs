@@ -1,7 +1,4 @@
 //! One run of `fetch`. Every wiki goes the same way, on its own: listing, plan, pages, files, audit, commit.
-//!
-//! All wikis start at once, and wait their turn for the steps that are costly. So one wiki's pages fill the
-//! rate while the next is listed and the last is committed, and only a few writers are open at any time.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -9,9 +6,11 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use opentelemetry::KeyValue;
-use tokio::sync::{Semaphore, SetOnce};
+use tokio::sync::{SemaphorePermit, SetOnce};
 
-use super::download::{Download, LossWatch};
+use super::download::Download;
+use super::loss_watch::LossWatch;
+use super::turns::Turns;
 use super::{FailedPage, Fetch, FetchedWiki};
 use crate::archive::audit::{Audit, AuditMemory};
 use crate::archive::losses::check_shrink;
@@ -26,13 +25,6 @@ use crate::table::{NextFiles, Partition, PartitionWriter, Partitions, Replacemen
 use crate::telemetry::metrics;
 use crate::wikis::Wiki;
 
-/// Only one listing request is in flight anyway. A few keep that lane full, and the first wikis first.
-const LISTING_AT_ONCE: usize = 3;
-/// Two writers keep two cores busy.
-const WRITING_AT_ONCE: usize = 2;
-/// A wiki with so few pages to fetch goes at once. At the end of the run, its one slow page would be waited for alone.
-const FEW_PAGES: usize = 5;
-
 pub struct Run<'a> {
     flags: &'a Fetch,
     client: Arc<Client>,
@@ -41,9 +33,7 @@ pub struct Run<'a> {
     partitions: Partitions,
     /// Set when the table is known to take our writes.
     writable: SetOnce<()>,
-    listing: Semaphore,
-    fetching: Semaphore,
-    finishing: Semaphore,
+    turns: Turns,
 }
 
 /// A wiki's next state, written but not yet committed.
@@ -67,9 +57,7 @@ impl<'a> Run<'a> {
             table,
             partitions,
             writable: SetOnce::new(),
-            listing: Semaphore::new(LISTING_AT_ONCE),
-            fetching: Semaphore::new(WRITING_AT_ONCE),
-            finishing: Semaphore::new(LISTING_AT_ONCE * WRITING_AT_ONCE),
+            turns: Turns::new(),
         })
     }
 
@@ -92,21 +80,23 @@ impl<'a> Run<'a> {
 
     async fn sync(&self, wiki: &Wiki, report: &mut FetchedWiki) -> Result<()> {
         let partition = self.partitions.of(&wiki.id);
-        let situation = interrupt::unless(self.list(wiki, &partition)).await?;
-        self.writable.wait().await;
+        let (situation, turn) = interrupt::unless(self.list(wiki, &partition)).await?;
 
         // A signal may drop everything up to the commit. The ledger and the writer outlive that.
         let mut ledger = Ledger::new(wiki, &situation.stored, self.intent());
         let mut writer = PartitionWriter::new(&partition);
-        let prepared = interrupt::unless(async {
-            self.fetch_pages(wiki, &situation, &partition, &mut ledger, &mut writer).await?;
-            let settlement = self.settle(&situation, &ledger, report)?;
-            self.write_and_audit(wiki, &situation, &partition, settlement, &mut writer).await
-        });
+        let fetched =
+            interrupt::unless(self.fetch_pages(wiki, &situation, &partition, turn, &mut ledger, &mut writer)).await;
+        let counts_so_far = ledger.counts_so_far();
+        let prepared = async {
+            fetched?;
+            let settlement = self.settle(&situation, ledger, report)?;
+            interrupt::unless(self.write_and_audit(wiki, &situation, &partition, settlement, &mut writer)).await
+        };
         let NextState { settlement, files, record, audit } = match prepared.await {
             Ok(next) => next,
             Err(error) => {
-                report.counts = ledger.counts_so_far();
+                report.counts = counts_so_far;
                 writer.abandon().await;
                 return Err(error);
             }
@@ -125,10 +115,10 @@ impl<'a> Run<'a> {
         settlement.check_some_row_is_good()
     }
 
-    async fn list(&self, wiki: &Wiki, partition: &Partition) -> Result<Situation> {
-        let _turn = self.listing.acquire().await?;
+    async fn list(&self, wiki: &Wiki, partition: &Partition) -> Result<(Situation, SemaphorePermit<'_>)> {
+        let turn = self.turns.list().await?;
         let record = WikiRecord::read(self.table.properties(), &wiki.id);
-        Situation::read(&self.client, wiki, Some(partition), record, self.intent()).await
+        Ok((Situation::read(&self.client, wiki, Some(partition), record, self.intent()).await?, turn))
     }
 
     fn intent(&self) -> Intent {
@@ -140,20 +130,22 @@ impl<'a> Run<'a> {
         wiki: &Wiki,
         situation: &Situation,
         partition: &Partition,
+        listing_turn: SemaphorePermit<'_>,
         ledger: &mut Ledger<'_>,
         writer: &mut PartitionWriter,
     ) -> Result<()> {
         let plan = situation.plan();
         ledger.add(&plan);
         situation.check(&plan)?;
-        let turn = if plan.fetch.len() > FEW_PAGES { Some(self.fetching.acquire().await?) } else { None };
+        let turn = self.turns.fetch(listing_turn, plan.fetch.len()).await?;
+        self.writable.wait().await;
         let can_lose_facts = !self.flags.allow_shrink && situation.stored.good_rows().next().is_some();
-        let losses = can_lose_facts.then(LossWatch::default);
-        Download { client: &self.client, wiki, situation, partition, ledger, writer, losses }.run(&plan, turn).await
+        let losses = can_lose_facts.then(|| LossWatch::new(partition));
+        Download { client: &self.client, wiki, situation, ledger, writer, losses }.run(&plan, turn).await
     }
 
     /// Refuses a next state that must not be committed.
-    fn settle(&self, situation: &Situation, ledger: &Ledger, report: &mut FetchedWiki) -> Result<Settlement> {
+    fn settle(&self, situation: &Situation, ledger: Ledger, report: &mut FetchedWiki) -> Result<Settlement> {
         let settlement = ledger.close(&situation.record.failed, situation.listing.started_at);
         let good_rows = settlement.good_rows();
         let truncated = good_rows.iter().filter(|row| row.html().is_some_and(|summary| summary.is_truncated()));
@@ -202,7 +194,7 @@ impl<'a> Run<'a> {
     }
 
     async fn finish_files(&self, settlement: &Settlement, writer: &mut PartitionWriter) -> Result<NextFiles> {
-        let _turn = self.finishing.acquire().await?;
+        let _turn = self.turns.finish().await?;
         for row in settlement.new_errors.iter().cloned() {
             writer.write(row.map(|summary| Summarized { html: String::new(), summary })).await?;
         }
