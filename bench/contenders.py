@@ -13,8 +13,8 @@ from bench.measure import Cost, measure
 from bench.shapes import WIKIS
 
 PRODUCT = "dyk-archive"
-# Each peer, and its back ends. Spark's S3 client is in no package that the benchmark installs.
-PEERS = {"PyIceberg": tuple(TITLES), "Spark": ("local", "hive"), "dlt": ("local",)}
+# Each peer, and its back ends. dlt takes no Hive catalog.
+PEERS = {"PyIceberg": tuple(TITLES), "Spark": tuple(TITLES), "dlt": ("local", "postgres", "rest")}
 
 
 class Job(NamedTuple):

@@ -52,8 +52,12 @@ def measure(command: Sequence[str | Path], log: Path, env: dict[str, str]) -> Co
 
 
 def median(runs: int, run: Callable[[], Cost]) -> Cost:
+    return middle([run() for _ in range(runs)])
+
+
+def middle(costs: list[Cost]) -> Cost:
     """The run with the median wall time."""
-    return sorted(run() for _ in range(runs))[runs // 2]
+    return sorted(costs)[len(costs) // 2]
 
 
 def family_kilobytes(ours: dict[int, bool]) -> int:

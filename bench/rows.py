@@ -8,17 +8,15 @@ from itertools import pairwise
 
 from bench.backends import LOCAL
 from bench.contenders import Job, Product
-from bench.measure import Cost, median
+from bench.measure import Cost, median, middle
 from bench.report import Report, costs, seconds
 from bench.server import Server, serving
 from bench.shapes import EDITED_NIGHTLY, WIKIS
-from bench.stage import Stage, edit_newest_pages, pass_a_day
+from bench.stage import QUICK_RUNS, Stage, edit_newest_pages, pass_a_day
 
 COSTS = ("wall", "CPU", "memory")
 ONE_PAGE = ("bgwiki",)
 NIGHTS = 90
-# The binary is so quick that one run says little.
-QUICK_RUNS = 3
 
 
 def whole(stage: Stage) -> Report:
@@ -26,9 +24,8 @@ def whole(stage: Stage) -> Report:
     report = Report("back end", "", *COSTS, "stored", labels=2)
     for backend in stage.backends:
         product = stage.product(backend)
-        # The binary goes first, so its first run also warms the servers up for the peers.
-        ours = stage.backfill(product, stage.server, stage.job, max(stage.runs, QUICK_RUNS))
-        theirs = {peer: stage.backfill(peer, stage.server, stage.job, stage.runs) for peer in stage.peers(backend)}
+        theirs = stage.take_turns(product, stage.peers(backend))
+        ours = theirs.pop(product)
         for contender, cost in [(product, ours), *theirs.items()]:
             stored = f"{contender.stored():.1f} MB" if backend is LOCAL else ""
             report.add(backend.title if contender is product else "", contender.name, *costs(cost), stored)
@@ -58,8 +55,7 @@ def night(stage: Stage) -> Report:
         theirs = []
         for peer in (peer for peer in stage.peers(backend) if peer.name != "dlt"):
             stage.fill(peer)
-            runs = sorted(peer.upsert(stage.job, edit_newest_pages(stage.server)) for _ in range(stage.runs))
-            theirs.append(runs[stage.runs // 2])
+            theirs.append(middle([peer.upsert(stage.job, edit_newest_pages(stage.server)) for _ in range(stage.runs)]))
             report.add("", peer.name, *costs(theirs[-1]))
         if theirs:
             report.at_least(f"{backend.title}: speed over the fastest upsert's", min(theirs).wall / ours.wall, 10)
@@ -132,11 +128,17 @@ def warehouse(stage: Stage) -> Report:
                 server.wikis[wiki_id].begin_page()
         edit_newest_pages(server)
 
-    def any_page(server: Server, _: int) -> None:
-        pass_a_day(server, {wiki_id: rng.choice(server.wikis[wiki_id].titles) for wiki_id in EDITED_NIGHTLY})
+    def at_random(among: slice, server: Server, _: int) -> None:
+        pass_a_day(server, {wiki_id: rng.choice(server.wikis[wiki_id].titles[among]) for wiki_id in EDITED_NIGHTLY})
 
     report = Report("edited in each of ten wikis", "fresh table", "data files a night", "warehouse", "live data files")
-    for name, edit in [("the newest page", newest), ("any page, at random", any_page)]:
+    edits: dict[str, Callable[[Server, int], None]] = {
+        "the newest page": newest,
+        "the same old page": partial(at_random, slice(10, 11)),
+        "one of the five newest, at random": partial(at_random, slice(-5, None)),
+        "any page, at random": partial(at_random, slice(None)),
+    }
+    for name, edit in edits.items():
         fresh, nightly, stored, live = live_through_nights(stage, edit)
         report.add(name, f"{fresh:.1f} MB", f"{nightly:.2f} MB", f"{stored:.0f} MB", str(live))
         if edit is newest:
@@ -192,7 +194,9 @@ def scale(stage: Stage) -> Report:
 
     def backfill(name: str, wikis: tuple[str, ...], times: int) -> tuple[Cost, float]:
         with serving(stage.archive, times) as server:
-            cost = stage.backfill(product, server, Job(server.url, wikis), QUICK_RUNS if times == 1 else 1)
+            cost = stage.backfill(
+                product, server, Job(server.url, wikis), max(stage.runs, QUICK_RUNS if times == 1 else 1)
+            )
             sizes = [
                 server.wikis[id_].contents[title].html_bytes for id_ in wikis for title in server.wikis[id_].titles
             ]

@@ -31,7 +31,11 @@ def main(names: list[str]) -> dict[str, Any]:
             kdc = start(Kdc())
             hdfs = start(Hdfs(kdc))
             backends["hive"] = HiveHdfs(*place, start(Metastore(kdc, hdfs)), hdfs)
-    return {name: {"env": settings(one.env), "catalog": one.catalog_properties} for name, one in backends.items()}
+    reached = {name: {"env": settings(one.env), "catalog": one.catalog_properties} for name, one in backends.items()}
+    if "rest" in reached:
+        # dlt chooses a table's location itself.
+        reached["rest"]["catalog"] |= {"warehouse": f"s3://{Minio.rest_bucket}"}
+    return reached
 
 
 def settings(env: dict[str, object]) -> dict[str, str]:

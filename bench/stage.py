@@ -1,15 +1,19 @@
 """What the rows of one run share: the wikis' server, the back ends, and the tables that are already filled."""
 
 import sys
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.archive import Archive
 from bench.backends import LOCAL, Backend
 from bench.contenders import PEERS, Contender, Job, Peer, Product
-from bench.measure import Cost, median
+from bench.measure import Cost, median, middle
 from bench.server import DAY, Server
 from bench.shapes import EDITED_NIGHTLY
+
+# The binary is so quick that one run says little.
+QUICK_RUNS = 3
 
 
 @dataclass
@@ -50,6 +54,16 @@ class Stage:
         if job == self.job:
             self.filled[contender.name, contender.backend.name] = contender
         return cost
+
+    def take_turns(self, product: Product, peers: list[Peer]) -> dict[Contender, Cost]:
+        """Each one's median backfill. They alternate, since the machine's speed drifts within minutes."""
+        # The binary goes first, so its first run also warms the servers up for the peers.
+        order = list[Contender](one for peer in peers for one in (product, peer)) * self.runs
+        order += [product] * (max(QUICK_RUNS, self.runs) - order.count(product))
+        costs = defaultdict(list)
+        for contender in order:
+            costs[contender].append(self.backfill(contender, self.server, self.job, runs=1))
+        return {contender: middle(runs) for contender, runs in costs.items()}
 
     def fill(self, contender: Contender) -> None:
         """Gives it a table with the whole archive: the one that it made for an earlier row, if there is one."""

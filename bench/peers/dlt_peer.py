@@ -14,6 +14,21 @@ from dlt.sources.helpers.requests import Client
 from bench.peers import job
 
 
+def destination(args: Namespace) -> Any:
+    catalog = args.catalog
+    if not catalog:
+        return dlt.destinations.filesystem(f"file://{args.out}")
+    dlt.config["iceberg_catalog.iceberg_catalog_type"] = catalog["type"]
+    dlt.secrets["iceberg_catalog.iceberg_catalog_config"] = catalog
+    credentials = {
+        "aws_access_key_id": catalog["s3.access-key-id"],
+        "aws_secret_access_key": catalog["s3.secret-access-key"],
+        "endpoint_url": catalog["s3.endpoint"],
+        "region_name": catalog["s3.region"],
+    }
+    return dlt.destinations.filesystem(catalog["warehouse"], credentials)
+
+
 def main(args: Namespace) -> None:
     os.environ["EXTRACT__WORKERS"] = str(args.concurrency)
     client = Client(raise_for_status=False)
@@ -37,7 +52,7 @@ def main(args: Namespace) -> None:
     pages = dlt.resource((page._asdict() for page in found), name="pages")
     pipeline = dlt.pipeline(
         "dyk",
-        destination=dlt.destinations.filesystem(f"file://{args.out}"),
+        destination=destination(args),
         dataset_name=args.namespace,
         pipelines_dir=f"{args.out}.state",
     )

@@ -6,6 +6,7 @@ import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 from pyspark.sql import SparkSession
@@ -16,6 +17,39 @@ SCHEMA = (
     "wiki_id string, host string, archive_path string, content_body string, rev_id bigint, rev_dt timestamp,"
     " dated boolean, error string, http_status int, source_url string, fetched_at timestamp"
 )
+LAKE = "spark.sql.catalog.lake"
+
+
+def catalog_settings(args: Namespace) -> dict[str, str]:
+    """From PyIceberg's properties."""
+    catalog = args.catalog
+    match catalog.get("type"):
+        case "hive":
+            kerberos = f"-Djava.security.krb5.conf={os.environ['KRB5_CONFIG']}"
+            return {f"{LAKE}.type": "hive", f"{LAKE}.uri": catalog["uri"], "spark.driver.extraJavaOptions": kerberos}
+        case "rest":
+            return {f"{LAKE}.type": "rest", f"{LAKE}.uri": catalog["uri"], **s3_settings(catalog)}
+        case "sql":
+            url = urlsplit(catalog["uri"])
+            login = f"user={url.username}&password={url.password}&{url.query}"
+            database = f"jdbc:postgresql://{url.hostname}:{url.port}{url.path}?{login}"
+            return {f"{LAKE}.type": "jdbc", f"{LAKE}.uri": database, **s3_settings(catalog)}
+        case _:
+            return {f"{LAKE}.type": "hadoop", f"{LAKE}.warehouse": f"file://{args.out}"}
+
+
+def s3_settings(catalog: dict[str, str]) -> dict[str, str]:
+    return {
+        "spark.driver.extraClassPath": f"{os.environ['ICEBERG_SPARK_JAR']}:{os.environ['S3_JARS']}",
+        f"{LAKE}.warehouse": catalog["warehouse"],
+        f"{LAKE}.io-impl": "org.apache.iceberg.hadoop.HadoopFileIO",
+        "spark.hadoop.fs.s3.impl": "org.apache.hadoop.fs.s3a.S3AFileSystem",
+        "spark.hadoop.fs.s3a.endpoint": catalog["s3.endpoint"],
+        "spark.hadoop.fs.s3a.path.style.access": "true",
+        "spark.hadoop.fs.s3a.aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
+        "spark.hadoop.fs.s3a.access.key": catalog["s3.access-key-id"],
+        "spark.hadoop.fs.s3a.secret.key": catalog["s3.secret-access-key"],
+    }
 
 
 def main(args: Namespace) -> None:
@@ -25,16 +59,9 @@ def main(args: Namespace) -> None:
         "spark.driver.memory": "4g",
         "spark.driver.extraClassPath": os.environ["ICEBERG_SPARK_JAR"],
         "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
-        "spark.sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog",
+        LAKE: "org.apache.iceberg.spark.SparkCatalog",
     }
-    if args.catalog:
-        settings |= {
-            "spark.driver.extraJavaOptions": f"-Djava.security.krb5.conf={os.environ['KRB5_CONFIG']}",
-            "spark.sql.catalog.lake.type": "hive",
-            "spark.sql.catalog.lake.uri": args.catalog["uri"],
-        }
-    else:
-        settings |= {"spark.sql.catalog.lake.type": "hadoop", "spark.sql.catalog.lake.warehouse": f"file://{args.out}"}
+    settings |= catalog_settings(args)
     if args.upsert:
         # Iceberg's default of 5,000 rows a batch would not fit the memory.
         settings["spark.sql.iceberg.vectorization.enabled"] = "false"
