@@ -3,19 +3,22 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::Result;
 use futures::TryStreamExt;
-use sqlx::postgres::PgConnectOptions;
+use sqlx::postgres::{PgConnectOptions, PgConnection};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteError, SqliteSynchronous};
 use sqlx::{ColumnIndex, ConnectOptions, Connection, Decode, Either, Encode, Executor, IntoArguments, Row, Type};
+use tokio::time::timeout;
 use url::Url;
 
 use super::postgres;
 use crate::error::{ErrorKind, classify_io};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
+const PING_TIMEOUT: Duration = Duration::from_secs(1);
 /// A writer that vanishes in the middle must not hold the table's row for ever.
 const BEGIN_POSTGRES: &str =
     "BEGIN; SET LOCAL lock_timeout = '5s'; SET LOCAL idle_in_transaction_session_timeout = '20s'";
@@ -24,7 +27,30 @@ const BEGIN_SQLITE_WRITE: &str = "BEGIN IMMEDIATE";
 
 pub enum Database {
     Sqlite(PathBuf),
-    Postgres(Box<PgConnectOptions>),
+    Postgres(Box<Postgres>),
+}
+
+pub struct Postgres {
+    options: PgConnectOptions,
+    /// From the last transaction. A new connection costs the server a process, and both sides a slow password hash.
+    idle: Mutex<Option<PgConnection>>,
+}
+
+impl Postgres {
+    fn idle(&self) -> MutexGuard<'_, Option<PgConnection>> {
+        self.idle.lock().expect("no panic under the lock")
+    }
+
+    /// sqlx's pool would retry a refused connection, and then report only that its time ran out.
+    async fn connection(&self) -> sqlx::Result<PgConnection> {
+        let idle = self.idle().take();
+        if let Some(mut connection) = idle
+            && matches!(timeout(PING_TIMEOUT, connection.ping()).await, Ok(Ok(())))
+        {
+            return Ok(connection);
+        }
+        timed(self.options.connect()).await
+    }
 }
 
 pub struct Statement<'a> {
@@ -59,7 +85,7 @@ pub enum Cause {
 
 impl Database {
     pub fn postgres(url: &Url) -> Result<Self> {
-        Ok(Self::Postgres(Box::new(postgres::options(url)?)))
+        Ok(Self::Postgres(Box::new(Postgres { options: postgres::options(url)?, idle: Mutex::default() })))
     }
 
     /// Nothing else makes SQLite's file, so that looking leaves no trace.
@@ -72,13 +98,16 @@ impl Database {
         }
     }
 
-    /// One transaction on a connection of its own: they are few and far between, and none can have gone stale.
+    /// One transaction.
     pub async fn run(&self, statements: &[Statement<'_>]) -> Result<Rows, SqlError> {
         match self {
-            Self::Postgres(options) => {
-                let connection =
-                    timed(options.connect()).await.map_err(|error| SqlError::of(error, Cause::Unreachable))?;
-                transact::<sqlx::Postgres>(connection, BEGIN_POSTGRES, statements, |done| done.rows_affected()).await
+            Self::Postgres(server) => {
+                let connection = server.connection().await.map_err(|error| SqlError::of(error, Cause::Unreachable))?;
+                let (rows, connection) =
+                    transact::<sqlx::Postgres>(connection, BEGIN_POSTGRES, statements, |done| done.rows_affected())
+                        .await?;
+                *server.idle() = Some(connection);
+                Ok(rows)
             }
             Self::Sqlite(path) => {
                 // With less than `Extra`, a power cut can undo a commit after `expire` has deleted the earlier state.
@@ -86,19 +115,23 @@ impl Database {
                 let connection = timed(options.connect()).await.map_err(|error| SqlError::opening(path, error))?;
                 let only_reads = statements.iter().all(|statement| statement.sql.trim_start().starts_with("SELECT"));
                 let begin = if only_reads { "BEGIN" } else { BEGIN_SQLITE_WRITE };
-                transact::<sqlx::Sqlite>(connection, begin, statements, |done| done.rows_affected()).await
+                let (rows, connection) =
+                    transact::<sqlx::Sqlite>(connection, begin, statements, |done| done.rows_affected()).await?;
+                let _ = timeout(PING_TIMEOUT, connection.close()).await;
+                Ok(rows)
             }
         }
     }
 }
 
 /// No statement is kept prepared or leaves its transaction, since PgBouncer hands each transaction another session.
+/// The connection is given back unless the transaction failed.
 async fn transact<DB: sqlx::Database + sqlx::database::HasStatementCache>(
     mut connection: DB::Connection,
     begin: &'static str,
     statements: &[Statement<'_>],
     count_changed: fn(&DB::QueryResult) -> u64,
-) -> Result<Rows, SqlError>
+) -> Result<(Rows, DB::Connection), SqlError>
 where
     for<'c> &'c mut DB::Connection: Executor<'c, Database = DB>,
     for<'q> DB::Arguments<'q>: IntoArguments<'q, DB>,
@@ -121,20 +154,21 @@ where
         }
         transaction.commit().await.map(|()| rows)
     };
-    let outcome = timed(transaction).await;
-    // The ping sends the rollback of a failed transaction, without which PgBouncer would close its own connection.
+    let error = match timed(transaction).await {
+        Ok(rows) => return Ok((rows, connection)),
+        Err(error) => error,
+    };
+    // The ping sends the rollback, without which PgBouncer would close its own connection.
     let close = async {
-        if outcome.is_err() {
-            connection.ping().await?;
-        }
+        connection.ping().await?;
         connection.close().await
     };
-    let _ = tokio::time::timeout(Duration::from_secs(1), close).await;
-    outcome.map_err(|error| SqlError::of(error, Cause::Broken))
+    let _ = timeout(PING_TIMEOUT, close).await;
+    Err(SqlError::of(error, Cause::Broken))
 }
 
 async fn timed<T>(step: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
-    tokio::time::timeout(TIMEOUT, step).await.unwrap_or_else(|_| Err(sqlx::Error::Io(io::ErrorKind::TimedOut.into())))
+    timeout(TIMEOUT, step).await.unwrap_or_else(|_| Err(sqlx::Error::Io(io::ErrorKind::TimedOut.into())))
 }
 
 impl SqlError {
