@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::exit::Exit;
 
@@ -17,7 +17,7 @@ pub fn record(path: Option<&Path>, exit: Exit, cause: Option<String>, totals: Va
     }
 }
 
-/// Shortens the cause until the message fits. If that is not enough, the totals are left out.
+/// Shortens the cause until the message fits. If that is not enough, the longest of the totals is left out.
 fn message(exit: Exit, mut cause: Option<String>, mut totals: Value) -> String {
     loop {
         let message = json!({"exit_code": exit, "error": cause, "result": totals}).to_string();
@@ -26,9 +26,16 @@ fn message(exit: Exit, mut cause: Option<String>, mut totals: Value) -> String {
             Some(cause) if cause.len() > SHORTEST_CAUSE => {
                 *cause = format!("{}…", &cause[..cause.floor_char_boundary(cause.len() * 3 / 4)])
             }
-            _ => totals = Value::Null,
+            _ => match totals.as_object_mut().and_then(longest_value) {
+                Some(value) => *value = Value::Null,
+                None => totals = Value::Null,
+            },
         }
     }
+}
+
+fn longest_value(totals: &mut Map<String, Value>) -> Option<&mut Value> {
+    totals.values_mut().filter(|value| !value.is_null()).max_by_key(|value| value.to_string().len())
 }
 
 #[cfg(test)]
@@ -40,5 +47,12 @@ mod tests {
         let message = message(Exit::Failed, Some("я\"".repeat(9000)), json!({"rows": 1}));
         assert!(message.len() <= MOST_BYTES);
         assert_eq!(serde_json::from_str::<Value>(&message).unwrap()["result"]["rows"], 1);
+    }
+
+    #[test]
+    fn an_entry_that_is_too_long_takes_no_other_total_with_it() {
+        let message = message(Exit::Failed, None, json!({"verdict": "suspect", "wiki_entry": "я".repeat(3000)}));
+        let result = &serde_json::from_str::<Value>(&message).unwrap()["result"];
+        assert_eq!(*result, json!({"verdict": "suspect", "wiki_entry": null}));
     }
 }
