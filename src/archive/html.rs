@@ -100,6 +100,7 @@ impl Cutter {
             _ => {}
         }
         let mut is_wiki_link = false;
+        let mut href = None;
         for attribute in element.html_attributes().with_checks(false).flatten() {
             let value = &*attribute.value;
             match attribute.key.0 {
@@ -113,15 +114,13 @@ impl Cutter {
                 "role" if value == "navigation" => self.place.is_navigation = true,
                 "class" if value.contains("navbox") => self.place.is_navigation = true,
                 "rel" => is_wiki_link = name == "a" && value == "mw:WikiLink",
+                "href" => href = Some(attribute.value),
                 _ => {}
             }
         }
         self.place.is_in_link |= name == "a";
-        if is_wiki_link
-            && !self.place.is_hidden
-            && let Ok(Some(href)) = element.try_get_attribute("href")
-        {
-            self.add_link(&href.value);
+        if let Some(href) = href.filter(|_| is_wiki_link && !self.place.is_hidden) {
+            self.add_link(&href);
         }
     }
 
