@@ -18,7 +18,7 @@ from email.utils import formatdate
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote
 
-from bench.archive import Archive, end_of_answer
+from bench.archive import Archive, Body, end_of_answer
 from bench.shapes import WIKIS
 from bench.wikis import BenchWiki
 
@@ -66,6 +66,14 @@ def serving(archive: Archive, times: int = 1, slow: bool = False) -> Iterator[Se
             server.shutdown()
 
 
+def frame(start: bytes, body: Body) -> tuple[bytes, bytes]:
+    """What makes one gzip stream of a body's ready blocks: the answer's start as stored blocks, and the trailer."""
+    stored = zlib.compressobj(0, wbits=-15, memLevel=1)
+    before = GZIP_HEADER + stored.compress(start) + stored.flush(zlib.Z_SYNC_FLUSH)
+    after = struct.pack("<II", crc32_combine(zlib.crc32(start), body.crc, body.length), len(start) + body.length)
+    return before, after
+
+
 class Handler(socketserver.StreamRequestHandler):
     server: Server
     disable_nagle_algorithm = True
@@ -94,21 +102,19 @@ class Handler(socketserver.StreamRequestHandler):
         self.send_plain(wiki.listing(params))
 
     def send_page(self, wiki: BenchWiki, title: str) -> None:
-        """One gzip stream: the start of the answer as stored blocks, then the ready blocks of the page's body."""
         content = wiki.contents.get(title)
         if content is None:
             self.send_plain(b'{"errorKey": "rest-nonexistent-title", "httpCode": 404}', "404 Not Found")
             return
         if self.server.slow:
             time.sleep(0.3 + 1.8 * content.html_bytes / 1e6)
-        start = wiki.start_of_answer(title)
         body = content.body
         if body is None:
-            self.send_plain(start + end_of_answer(""))
+            self.send_plain(wiki.start_of_answer(title) + end_of_answer(""))
             return
-        stored = zlib.compressobj(0, wbits=-15, memLevel=1)
-        before = GZIP_HEADER + stored.compress(start) + stored.flush(zlib.Z_SYNC_FLUSH)
-        after = struct.pack("<II", crc32_combine(zlib.crc32(start), body.crc, body.length), len(start) + body.length)
+        if title not in wiki.frames:
+            wiki.frames[title] = frame(wiki.start_of_answer(title), body)
+        before, after = wiki.frames[title]
         head = self.head(len(before) + body.packed + len(after), more="Content-Encoding: gzip\r\n")
         self.connection.sendall(head + before, socket.MSG_MORE)
         sent = 0

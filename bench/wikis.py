@@ -38,6 +38,8 @@ class BenchWiki:
         self.contents: dict[str, Content] = {}
         self.series = series(wiki_id)
         self.answers: dict[str, bytes] = {}
+        self.frames: dict[str, tuple[bytes, bytes]] = {}
+        """What the server sends around each page's body, kept until the page is edited."""
 
         dated = list(islice(self.series, SHAPES[wiki_id].pages * (times if can_grow(wiki_id) else 1)))
         self.titles = fixed_titles(wiki_id) + dated
@@ -65,6 +67,7 @@ class BenchWiki:
         self.listed.edit(title, "", **({"category": category} if category else {}))
         self.contents[title] = content
         self.answers.clear()
+        self.frames.pop(title, None)
 
     def edit(self, title: str) -> None:
         """Adds a fact."""

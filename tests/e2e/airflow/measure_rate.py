@@ -1,4 +1,4 @@
-"""On demand, since it takes ten minutes and a quiet machine: how much of 10 requests a second a backfill uses.
+"""On demand, since it needs 12 quiet minutes: how much of 10 requests a second a backfill uses, and a night's time.
 
     tests/e2e/airflow/run tests/e2e/airflow/measure_rate.py
 
@@ -15,6 +15,7 @@ import pytest
 
 from bench.archive import Archive
 from bench.server import Server
+from bench.stage import edit_newest_pages
 from tests.fakewiki import WIKIS, busiest_second
 from tests.services.kubernetes import ADDRESS
 
@@ -60,3 +61,17 @@ def test_a_backfill_is_green_and_prints_its_figures(airflow, server, capsys):
         print(f"Airflow and Kubernetes, for each task: {median(overheads):.1f} s, and at most {max(overheads):.1f} s")
         print(f"load average over 5 minutes: {load:.1f}, on {os.cpu_count()} cores")
     assert state == "success"
+
+
+def test_a_night_is_green_and_prints_its_figures(airflow, server, capsys):
+    edited = edit_newest_pages(server)
+    server.arrivals.clear()
+    run = airflow.trigger("night")
+    state = run.finish()
+
+    results = {wiki: run.ending(f"fetch_{wiki}")["result"] for wiki in WIKIS}
+    in_pods = sum(result["seconds"] for result in results.values())
+    with capsys.disabled():
+        print(f"\na night: {len(server.arrivals)} requests in {seconds(run.get()):.0f} s; the pods ran {in_pods:.0f} s")
+    assert state == "success"
+    assert {wiki for wiki, result in results.items() if result["snapshot"]} == set(edited)
