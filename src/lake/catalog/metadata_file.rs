@@ -7,6 +7,7 @@ use bytes::Bytes;
 use flate2::read::GzDecoder;
 use iceberg::spec::TableMetadata;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::{RawValue, to_raw_value};
 use uuid::Uuid;
 
@@ -17,6 +18,11 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// A file that is lost or cannot be decoded is an [`ErrorKind::Corrupt`] that names it.
 pub async fn read_metadata(storage: &Storage, location: &str) -> Result<TableMetadata> {
+    read_metadata_as(storage, location).await
+}
+
+/// Only the fields that `T` has. Skipping the snapshots makes it many times faster.
+pub async fn read_metadata_as<T: DeserializeOwned>(storage: &Storage, location: &str) -> Result<T> {
     let content = storage.read(location, None).await?;
     let decoded = match content.starts_with(&GZIP_MAGIC) {
         true => serde_json::from_reader(GzDecoder::new(&content[..])),

@@ -17,7 +17,7 @@ use iceberg::{TableRequirement, TableUpdate};
 
 #[cfg(test)]
 pub use self::metadata_file::new_metadata_file;
-pub use self::metadata_file::{is_metadata_file, read_metadata, version_of};
+pub use self::metadata_file::{is_metadata_file, read_metadata, read_metadata_as, version_of};
 use self::pointer::{Pointer, PointerCatalog};
 use self::sql::{Database, Sql};
 use super::storage::Storage;

@@ -8,19 +8,30 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
-use iceberg::spec::TableMetadata;
+use iceberg::spec::{MetadataLog, TableMetadata};
 use itertools::Itertools;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::FileName;
 use crate::error::ErrorKind;
-use crate::lake::Table;
-use crate::lake::catalog::{is_metadata_file, read_metadata, version_of};
+use crate::lake::catalog::{is_metadata_file, read_metadata_as, version_of};
+use crate::lake::{Properties, Table};
 
 /// The table property that names the catalog entry.
 pub const CATALOG_ENTRY: &str = "dyk.catalog-entry";
 /// A metadata file can have megabytes.
 const READS_AT_ONCE: usize = 4;
+
+/// What tells a metadata file's place among the others. There can be thousands, each with every snapshot before it.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Outline {
+    table_uuid: String,
+    properties: Option<Properties>,
+    metadata_log: Option<Vec<MetadataLog>>,
+}
 
 struct Version {
     location: String,
@@ -39,19 +50,22 @@ pub struct Versions {
 
 impl Versions {
     pub async fn read(table: &Table, stored: impl Iterator<Item = &str>) -> Result<Self> {
-        let reads = stored.filter(|location| is_metadata_file(location)).map(|location| read_if_whole(table, location));
+        let locations = stored.filter(|location| is_metadata_file(location)).map(str::to_owned);
+        let reads = locations.map(|location| tokio::spawn(read_if_whole::<Outline>(table.clone(), location)));
         let mut files = stream::iter(reads).buffer_unordered(READS_AT_ONCE);
         let mut found = Self { versions: vec![], followed: HashSet::new(), followed_in: HashSet::new() };
         while let Some(file) = files.try_next().await? {
-            let Some((location, metadata)) = file.filter(|(_, other)| other.uuid() == table.metadata().uuid()) else {
-                continue;
-            };
-            let entry = metadata.properties().get(CATALOG_ENTRY).cloned();
-            for earlier in metadata.metadata_log().iter().map(|logged| FileName::of(&logged.metadata_file)) {
+            let is_ours = |outline: &Outline| outline.table_uuid.parse() == Ok(table.metadata().uuid());
+            let Some((location, outline)) = file?.filter(|(_, outline)| is_ours(outline)) else { continue };
+            let entry = outline.properties.and_then(|mut properties| properties.remove(CATALOG_ENTRY));
+            for earlier in outline.metadata_log.iter().flatten().map(|logged| FileName::of(&logged.metadata_file)) {
                 found.followed.insert(earlier.clone());
                 found.followed_in.insert((earlier, entry.clone()));
             }
             found.versions.push(Version { location, entry });
+        }
+        for newest in found.versions.iter().filter(|version| found.is_newest(version)) {
+            read_if_whole::<TableMetadata>(table.clone(), newest.location.clone()).await?;
         }
         Ok(found)
     }
@@ -96,14 +110,14 @@ impl Versions {
 }
 
 /// `None` for a file that is being written, or whose writer was killed.
-async fn read_if_whole(table: &Table, location: &str) -> Result<Option<(String, TableMetadata)>> {
-    let error = match read_metadata(&table.storage, location).await {
-        Ok(metadata) => return Ok(Some((location.to_owned(), metadata))),
+async fn read_if_whole<T: DeserializeOwned>(table: Table, location: String) -> Result<Option<(String, T)>> {
+    let error = match read_metadata_as(&table.storage, &location).await {
+        Ok(fields) => return Ok(Some((location, fields))),
         Err(error) if ErrorKind::of(&error) == Some(ErrorKind::Corrupt) => error,
         Err(error) => return Err(error),
     };
     // A whole file of this table in a form that we do not know may be another table's current one.
-    let content = table.storage.read(location, None).await.unwrap_or_default();
+    let content = table.storage.read(&location, None).await.unwrap_or_default();
     let fields: Value = serde_json::from_slice(&content).unwrap_or_default();
     if fields["table-uuid"] == table.metadata().uuid().to_string() {
         return Err(error.context("no file is deleted while it is unknown what another state of the table needs"));
