@@ -4,6 +4,7 @@
 //! a file with the rows that it copies. So a page that changes often soon has a file to itself, with no guess at
 //! which pages those are.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
@@ -13,8 +14,10 @@ use crate::archive::Head;
 /// A file is full at this much HTML, which is about 1 MB stored. The first edit of a page rewrites one such file.
 /// Smaller files would compress worse, since zstd finds its repeats anywhere in the file.
 pub const FULL_FILE_HTML: usize = 4 << 20;
-/// Each edit of another page leaves a small file. Over this many are merged.
-const MOST_SMALL_FILES: usize = 3;
+/// Each edit of another page leaves a small file. So many leave room for five pages that take turns to change.
+const MOST_SMALL_FILES: usize = 7;
+/// When there are more, all but the newest few are merged. Those are the likeliest to change again.
+const SMALL_FILES_SPARED: usize = 3;
 
 /// A stored file that could be carried over.
 pub struct Candidate {
@@ -34,8 +37,8 @@ pub fn carry(mut files: Vec<Candidate>, keep: &HashMap<String, Head>) -> Vec<Can
     });
     let (mut small, full): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| file.html_bytes < FULL_FILE_HTML / 2);
     if small.len() > MOST_SMALL_FILES {
-        // The newest is the likeliest to change again, so it stays apart.
-        small = Vec::from_iter(small.into_iter().max_by_key(|file| file.sequence_number));
+        small.sort_by_key(|file| Reverse(file.sequence_number));
+        small.truncate(SMALL_FILES_SPARED);
     }
     full.into_iter().chain(small).collect_vec()
 }
@@ -73,7 +76,8 @@ mod tests {
 
     #[test]
     fn many_small_files_are_merged_but_for_the_newest() {
-        assert_eq!(carried(&["A", "b", "c", "d"], "Abcd"), ["A", "b", "c", "d"]);
-        assert_eq!(carried(&["A", "b", "c", "d", "e"], "Abcde"), ["A", "e"]);
+        let files = ["A", "b", "c", "d", "e", "f", "g", "h", "i"];
+        assert_eq!(carried(&files[..8], "Abcdefgh"), files[..8]);
+        assert_eq!(carried(&files, "Abcdefghi"), ["A", "i", "h", "g"]);
     }
 }

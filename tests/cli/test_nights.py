@@ -49,12 +49,20 @@ def test_a_night_is_one_snapshot_with_no_delete_file(program, fake, large):
 
 def test_edits_of_ever_other_pages_leave_few_files(program, fake):
     wiki = fake["dewiki"]
-    titles = wiki.grow(12)
+    titles = wiki.grow(16)
     program.fetch("dewiki")
     for title in titles:
         night(program, fake, title)
-        assert len(tables.data_files(program, "dewiki")) <= 5
+        assert len(tables.data_files(program, "dewiki")) <= 9
     assert program.pages("dewiki") == wiki.archive()
+
+
+def test_five_pages_that_take_turns_to_change_are_each_written_alone(program, fake):
+    titles = fake["dewiki"].grow(12)[-5:]
+    program.fetch("dewiki")
+    for title in titles:
+        night(program, fake, title)
+    assert [night(program, fake, title) for title in titles] == [[1]] * 5
 
 
 def test_only_export_reads_the_html_of_unchanged_pages(program, fake, large):
