@@ -5,7 +5,9 @@ import uuid
 import pytest
 from hdfs_native.fsspec import HdfsFileSystem
 
+from tests.cli.tables import facts
 from tests.e2e.lake.backends import HiveHdfs, PostgresS3, RestS3, SqliteLocal
+from tests.fakewiki import faults, key
 from tests.faults.proxy import Proxy
 from tests.services.lake.hdfs import Hdfs
 from tests.services.lake.kerberos import Kdc
@@ -73,6 +75,18 @@ def rest_catalog(postgres, minio):
 def table_name():
     """A table in a namespace that does not exist yet."""
     return f"trial_{uuid.uuid4().hex[:8]}.dyk_archive_pages_html_content"
+
+
+@pytest.fixture
+def uneven_ruwiki(fake):
+    """What ruwiki should store: a file longer than zstd's window, and one with both good rows and error rows."""
+    ruwiki = fake["ruwiki"]
+    titles = sorted(ruwiki.grow(20))
+    for title in titles[:4]:
+        ruwiki.edit(title, facts(1_900_000, title))
+    for title in titles[-2:]:
+        fake.script(faults.refusal(413, "rest-resource-limit-exceeded"), title=title)
+    return ruwiki.archive() | {key(title): (None, None) for title in titles[-2:]}
 
 
 @pytest.fixture

@@ -186,6 +186,11 @@ def test_a_table_that_cannot_be_fixed_is_refused_by_name(table, hive, flaw):
     assert "ALTER TABLE" not in refusal
 
 
+def test_spark_reads_large_pages_and_error_rows(table, hive, uneven_ruwiki):
+    hive.fetch("ruwiki")
+    assert table.pages("ruwiki") == uneven_ruwiki
+
+
 def test_spark_reads_carried_files_and_skips_by_their_bounds(table, filled, fake):
     ruwiki = fake["ruwiki"]
     for title in ruwiki.titles()[:2]:

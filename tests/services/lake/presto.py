@@ -48,13 +48,19 @@ hive.config.resources={self.metastore.conf}/core-site.xml
         wait_until(lambda: "SERVER STARTED" in self.log.read_text(), "Presto")
 
     def query(self, sql):
-        """The rows, as tuples."""
+        """The rows, as tuples. For some seconds after its start, the server knows no node that can read the catalog."""
+        wait_until(lambda: self.rows_if_it_has_a_node(sql) is not None, "Presto to find its own node")
+        return self.rows_if_it_has_a_node(sql)
+
+    def rows_if_it_has_a_node(self, sql):
         headers = {"X-Presto-User": "root", "X-Presto-Catalog": "lake"}
         request = urllib.request.Request(f"{self.url}/v1/statement", sql.encode(), headers)
         rows = []
         while request:
             with urllib.request.urlopen(request) as response:
                 page = json.load(response)
+            if page.get("error", {}).get("errorName") == "NO_NODES_AVAILABLE":
+                return None
             assert "error" not in page, page["error"]["message"]
             rows += map(tuple, page.get("data", []))
             request = page.get("nextUri")

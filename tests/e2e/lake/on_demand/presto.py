@@ -19,15 +19,25 @@ def presto():
         yield server
 
 
-def test_presto_reads_every_page_after_a_backfill_an_edit_and_an_expiry(presto, tmp_path, fake, table_name):
+@pytest.fixture
+def lake(presto, tmp_path, fake, table_name):
+    env = {"DYK_CATALOG": presto.metastore.uri, "HADOOP_CONF_DIR": presto.metastore.conf}
+    return Program(tmp_path, fake.url, env, table=table_name)
+
+
+def test_presto_reads_large_pages_and_error_rows(presto, lake, table_name, uneven_ruwiki):
+    lake.fetch("ruwiki")
+    rows = presto.query(f"SELECT archive_path, rev_id, content_body FROM {table_name}")
+    assert {path: (rev_id, html) for path, rev_id, html in rows} == uneven_ruwiki
+
+
+def test_presto_reads_every_page_after_a_backfill_an_edit_and_an_expiry(presto, lake, fake, table_name):
     def select(rest=""):
         return sorted(presto.query(f"SELECT wiki_id, archive_path, rev_id, content_body FROM {table_name} {rest}"))
 
     def served():
         return sorted((wiki_id, key, *page) for wiki_id in WIKIS for key, page in fake[wiki_id].archive().items())
 
-    env = {"DYK_CATALOG": presto.metastore.uri, "HADOOP_CONF_DIR": presto.metastore.conf}
-    lake = Program(tmp_path, fake.url, env, table=table_name)
     lake.run("fetch", "--all")
     backfill = served()
     assert select() == backfill
