@@ -29,6 +29,8 @@ def test_the_last_wiki_takes_over_the_whole_rate(airflow, cluster, fake):
     try:
         airflow.wait_for(lambda: fake.seen(wiki="enwiki"), "enwiki's first request")
         assert "--rate=5\n" in enwikis_pod("get", "pods", "--output=yaml")
+        # The program may be under way before Kubernetes says so, and until then it gives no logs.
+        airflow.wait_for(lambda: "phase: Running" in enwikis_pod("get", "pods", "--output=yaml"), "the pod's status")
         may_go_on["bgwiki"].set()
         airflow.wait_for(lambda: "new limits: 10 requests" in enwikis_pod("logs", "--tail=-1"), "the new share", 240)
     finally:
