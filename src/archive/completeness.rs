@@ -1,8 +1,7 @@
 //! How much of a wiki's present state the table holds, and on how many days that was too little.
 
-use std::sync::Arc;
-
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use chrono::NaiveDate;
 use serde::Serialize;

@@ -129,7 +129,7 @@ impl PartitionWriter {
         if self.rows.is_empty() {
             return Ok(());
         }
-        // A huge page takes every encoder's turn, since encoding holds it three times.
+        // A huge page takes every encoder's turn, since it is held whole until zstd has read it.
         let turn = ENCODING.acquire_many(share(self.bytes / FULL_FILE_HTML / 2, ENCODERS)).await?;
         self.bytes = 0;
         let file = store(self.partition.stored.clone(), mem::take(&mut self.rows), turn, self.begun.clone());
